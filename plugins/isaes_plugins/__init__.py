@@ -1,0 +1,1 @@
+"""The bundled plugins. They use the same public hooks as any other."""

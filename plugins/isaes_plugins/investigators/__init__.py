@@ -1,0 +1,1 @@
+"""Investigators that need no provider."""

@@ -1,0 +1,1 @@
+"""The contracts between services, with their generated code."""

@@ -1,0 +1,1 @@
+"""ISAES checks and investigates finished simulation runs."""

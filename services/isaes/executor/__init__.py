@@ -1,0 +1,1 @@
+"""Runs a job on given inputs and returns its outputs with a receipt. Keeps no records of its own."""

@@ -1,0 +1,1 @@
+"""The investigation loop with its journal, budgets, tools and claims."""

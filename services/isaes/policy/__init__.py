@@ -1,0 +1,1 @@
+"""Standing policies: what an owner has delegated for a workflow, revision by revision."""

@@ -1,0 +1,1 @@
+"""Reports of runs, and the rendered presentations of investigations."""

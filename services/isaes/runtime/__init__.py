@@ -1,0 +1,1 @@
+"""What every service stands on: database, blobs, references, events, calls and settings."""

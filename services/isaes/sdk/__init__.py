@@ -1,0 +1,1 @@
+"""What a plugin may import: hook specifications, evidence records and table parsing."""

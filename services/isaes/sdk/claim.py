@@ -1,0 +1,46 @@
+"""What an investigator says, with each number tied to where it came from."""
+
+from typing import Literal
+
+from isaes.sdk.record import Record
+
+Assessment = Literal["supports", "challenges", "mixed", "not_comparable", "insufficient"]
+
+
+class BoundNumber(Record):
+    """Characters `start` to `end` of a text field are a number, and this is its evidence."""
+
+    field: str
+    """The field of the record that lists this number: `text`, `summary`, `limitations.0`."""
+    start: int
+    end: int
+    kind: Literal["computed", "expected", "parameter", "proposal"]
+    analysis: str | None = None
+    path: str | None = None
+    """In the analysis's `values`; for a parameter, its name."""
+    value: float | None = None
+
+
+class Claim(Record):
+    id: str
+    text: str
+    assessment: Assessment
+    """How the cited evidence bears on the text, in the investigator's judgement."""
+    rationale: str
+    attribution: str
+    """`rules`, or `provider/model`."""
+    analyses: tuple[str, ...] = ()
+    citations: tuple[str, ...] = ()
+    numbers: tuple[BoundNumber, ...] = ()
+
+
+class Decision(Record):
+    """One step on the investigation's timeline."""
+
+    step: int
+    kind: Literal["plan", "analysis", "refusal"]
+    text: str
+    steps: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    analysis: str | None = None
+    numbers: tuple[BoundNumber, ...] = ()

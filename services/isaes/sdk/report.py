@@ -1,0 +1,60 @@
+"""The report record, which `report.json` holds and every other format is drawn from."""
+
+from typing import Literal
+
+from isaes.sdk.analysis import Analysis
+from isaes.sdk.claim import BoundNumber, Claim, Decision
+from isaes.sdk.examination import Examination
+from isaes.sdk.record import Json, Record
+
+Status = Literal["queued", "running", "completed", "cancelled", "budget_exhausted", "paused", "blocked", "failed"]
+
+
+class Provenance(Record):
+    """Which investigation this is, and under what authority it ran."""
+
+    id: str
+    run: str
+    investigator: str
+    policy_revision: int
+    policy: Json
+    evidence_sha256: str
+    """The hash of the claims, decisions and analyses that the report shows."""
+
+
+class Conclusions(Record):
+    """What an investigation adds to an examination. A plain report has the defaults."""
+
+    schema_version: Literal[1] = 1
+    status: Status = "completed"
+    stop_reason: str | None = None
+    next_step: str | None = None
+    """After a stop: what happened, and what to do about it."""
+    missing_stages: tuple[str, ...] = ()
+    title: str = ""
+    summary: str = ""
+    """The investigator's answer to the question."""
+    claims: tuple[Claim, ...] = ()
+    sources: tuple[Json, ...] = ()
+    citations: tuple[Json, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    limitations: tuple[str, ...] = ()
+    numbers: tuple[BoundNumber, ...] = ()
+    """The numbers in `title`, `summary` and `limitations`."""
+    usage: dict[str, int] = {}
+    """By budget name without its `max_`."""
+    investigation: Provenance | None = None
+
+
+class Snapshot(Record):
+    """The immutable state that an investigation hands over to be presented."""
+
+    conclusions: Conclusions
+    analyses: tuple[Analysis, ...]
+    """Those that the run's own examination does not hold."""
+
+
+class Report(Examination, Conclusions):
+    run_name: str
+    """The name of the folder or file."""
+    isaes_version: str

@@ -1,0 +1,49 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real solver output and recorded traffic, kept beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("no reference data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a system program. Without it the test skips, unless ISAES_TEST_NO_SKIPS is set."""
+
+    def find(name, package):
+        path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+        if path is None:
+            stop = pytest.fail if os.environ.get("ISAES_TEST_NO_SKIPS") else pytest.skip
+            stop(f"needs {name}: sudo apt-get install {package}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def plugins():
+    from isaes.sdk.plugins import Plugins
+
+    return Plugins()
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch, tmp_path_factory):
+    """No test sees the developer's provider or home."""
+    for name in [name for name in os.environ if name.startswith(("PF_AI_", "PF_ISAES_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PF_ISAES_HOME", str(tmp_path_factory.mktemp("home")))
