@@ -26,6 +26,12 @@ class Finding(Record):
     """For a failed check that means more than `defective`."""
     numerical: bool = True
     """False where a pass says nothing about the numbers, as with a clean exit."""
+    topic: str | None = None
+    """Which of its method's statements this is. One topic over many columns of a dataset is said once."""
+    size: float = 0
+    """Ranks the findings of one topic; the largest speaks for the rest."""
+    also: tuple[str, ...] = ()
+    """The other columns that it speaks for."""
 
 
 class Estimate(Record):

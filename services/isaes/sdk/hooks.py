@@ -9,7 +9,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from isaes.sdk.investigator import LocalInvestigator
-    from isaes.sdk.method import Method
+    from isaes.sdk.method import Guesser, Method
     from isaes.sdk.provider import Provider
     from isaes.sdk.reader import Reader
 
@@ -25,6 +25,10 @@ class Hooks(Protocol):
     @hookspec
     def isaes_methods(self) -> Iterable[Method[Any]]:
         """Methods that evaluate expectations."""
+
+    @hookspec
+    def isaes_guessers(self) -> Iterable[Guesser]:
+        """Guessers of what to expect from a table that no reader understood."""
 
     @hookspec
     def isaes_providers(self) -> Iterable[Provider]:

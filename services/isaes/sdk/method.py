@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from isaes.sdk.analysis import Outcome
-from isaes.sdk.dataset import Table
+from isaes.sdk.dataset import Layout, Table
 from isaes.sdk.errors import BadInput
+from isaes.sdk.expectation import Expectation
 from isaes.sdk.reading import Message, Progress
 from isaes.sdk.record import Record
 
@@ -27,6 +28,9 @@ class Subject:
     def table(self) -> Table:
         if self.dataset is None:
             raise BadInput("This method needs a dataset.")
+        if self.dataset not in self.tables:
+            known = ", ".join(list(self.tables)[:30]) or "none"
+            raise BadInput(f"The run has no dataset {self.dataset!r}; its datasets are: {known}.")
         return self.tables[self.dataset]
 
 
@@ -39,3 +43,22 @@ class Method(Generic[P]):
     parameters: type[P]
     run: Callable[[Subject, P], Outcome]
     """Deterministic. Raises BadInput for a senseless request; too little data is an `insufficient` outcome."""
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What names and shape suggest about one table. A layout or axis that is already known stands."""
+
+    layout: Layout | None = None
+    axis: str | None = None
+    expectations: tuple[Expectation, ...] = ()
+    """The report lists the `basis` of each guessed one among its assumptions."""
+    assumptions: tuple[str, ...] = ()
+    """Further sentences, such as why a column was left unchecked."""
+
+
+@dataclass(frozen=True)
+class Guesser:
+    name: str
+    guess: Callable[[Table], Guess]
+    """Offered each table whose reader did not set `metadata["understood"]`."""

@@ -12,7 +12,7 @@ from isaes.sdk.hooks import Hooks
 
 if TYPE_CHECKING:
     from isaes.sdk.investigator import LocalInvestigator
-    from isaes.sdk.method import Method
+    from isaes.sdk.method import Guesser, Method
     from isaes.sdk.provider import Provider
     from isaes.sdk.reader import Reader
 
@@ -35,6 +35,10 @@ class Plugins:
     @cached_property
     def methods(self) -> dict[str, Method[Any]]:
         return self._collect("methods")
+
+    @cached_property
+    def guessers(self) -> dict[str, Guesser]:
+        return self._collect("guessers")
 
     @cached_property
     def providers(self) -> dict[str, Provider]:
