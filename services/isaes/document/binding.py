@@ -1,0 +1,200 @@
+"""Numbers are bound, not typed: each one in an investigator's text is tied to its evidence, or the text is refused."""
+
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from isaes.document.literals import UNITS, Literal, find_literals, stems
+from isaes.document.values import Value, values_of
+from isaes.sdk.analysis import Analysis
+from isaes.sdk.claim import BoundNumber
+from isaes.sdk.errors import BadInput
+from isaes.sdk.reading import Parameter
+
+SHORT_LIST = 12
+"""In a longer list, some entry rounds to almost any short number."""
+
+_PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
+# Direction overrides reorder digits on the page, and invisible characters split a number or word that reads as one.
+_INVISIBLE = re.compile(
+    "[\0\u00ad\u200b\u202a-\u202e\u2060-\u2069\ufeff]|(?<=[!-~])[\u200c-\u200f]+|[\u200c-\u200f]+(?=[!-~])"
+)
+_ALTERS_BEFORE = re.compile(r"(\d[.,]?|(?<![\w}%)-])[-−–]|(?<![\w}])\.)$")
+_ALTERS_AFTER = re.compile(r"[.,]?(\d|\{\{)|[eE][-+−]?(\d|\{\{)|k\b| ?(%|per ?cent\b|thousand|[mb]illion|[×x*] ?10)")
+
+
+def bind(
+    text: str,
+    field: str,
+    *,
+    analyses: Sequence[Analysis],
+    parameters: Sequence[Parameter],
+    names: Collection[str] = (),
+    proposals: bool = False,
+) -> tuple[str, tuple[BoundNumber, ...]]:
+    """Return `text` with each `{{A3.slope}}` printed, and the place and evidence of every number in the result.
+
+    `analyses` are those that the statement cites. Raises BadInput for a placeholder that names no value of theirs, and
+    for a typed number that equals neither one of their results nor a parameter, unless it may be a proposal.
+    """
+    values = [value for analysis in analyses for value in values_of(analysis)]
+    text, numbers = _print_placeholders(_INVISIBLE.sub("", text), field, analyses, values)
+    typed = text
+    for number in numbers:
+        typed = typed[: number.start] + "\0" * (number.end - number.start) + typed[number.end :]
+    refusals = []
+    for literal in find_literals(typed, {*names, *_names_in(analyses)}):
+        place = BoundNumber(field=field, start=literal.start, end=literal.end, kind="proposal")
+        if value := _computed(literal, values):
+            numbers.append(_bound(place, value))
+        elif parameter := _parameter(literal, parameters, values):
+            update = {"kind": "parameter", "path": parameter.name, "value": parameter.value}
+            numbers.append(place.model_copy(update=update))
+        elif proposals:
+            proposed = float(literal.value) / (100 if literal.percent else 1)
+            numbers.append(place.model_copy(update={"value": proposed if math.isfinite(proposed) else None}))
+        elif len(refusals) < 3:
+            refusals.append(_refusal(text[literal.start : literal.end], literal, field, values))
+    if refusals:
+        raise BadInput(" ".join(refusals))
+    return text, tuple(sorted(numbers, key=lambda number: number.start))
+
+
+def _print_placeholders(
+    text: str, field: str, analyses: Sequence[Analysis], values: Sequence[Value]
+) -> tuple[str, list[BoundNumber]]:
+    if re.search(r"\{\{|\}\}", _PLACEHOLDER.sub("", text)):
+        raise BadInput(f"The {field} has an unmatched {{{{ or }}}}; write a value as {{{{A3.slope}}}}.")
+    result, position, numbers = "", 0, []
+    for match in _PLACEHOLDER.finditer(text):
+        value = _look_up(match[1].strip(), analyses, values)
+        result += text[position : match.start()]
+        position = match.end()
+        printed = value.printed(with_error=not re.match(r" ?(±|\+/-)", text[position:]))
+        unit = "%" if value.quantity.percent else value.quantity.unit
+        if unit and (repeated := re.match(rf" ?{re.escape(unit)}(?![\w/])", text[position:])):
+            position += repeated.end()
+        if value.number is not None and (_ALTERS_BEFORE.search(result) or _ALTERS_AFTER.match(text, position)):
+            raise BadInput(
+                f"{value.placeholder} prints as {printed}; a sign, digit, factor or % next to it would change that "
+                "number, so leave it out."
+            )
+        place = BoundNumber(field=field, start=len(result), end=len(result) + len(printed), kind="computed")
+        numbers.append(_bound(place, value))
+        result += printed
+    return result + text[position:], numbers
+
+
+def _look_up(reference: str, analyses: Sequence[Analysis], values: Sequence[Value]) -> Value:
+    name, _, path = re.sub(r"\[(\d+)\]", r".\1", reference).partition(".")
+    shown = f"{{{{{reference[:80]}}}}}"
+    if name not in (cited := [analysis.id for analysis in analyses]):
+        raise BadInput(f"{shown} names no analysis that this statement cites; it cites {', '.join(cited) or 'none'}.")
+    own = [value for value in values if value.analysis == name]
+    found = next((value for value in own if value.path == path), None)
+    if found and found.content is not None:
+        return found
+    inside = [value for value in own if value.path.startswith(path + ".")]
+    problem = "is undefined" if found else "holds several values" if inside else "does not exist"
+    usable = sorted((value for value in inside or own if value.content is not None), key=lambda value: value.siblings)
+    listed = ", ".join(value.path for value in usable[:30]) + (" and more" if len(usable) > 30 else "")
+    raise BadInput(f"{shown} {problem}; {name} has {listed or 'no values'}.")
+
+
+def _bound(place: BoundNumber, value: Value) -> BoundNumber:
+    kind = "expected" if value.expected else "computed"
+    number = None if value.number is None else float(value.number)
+    return place.model_copy(update={"kind": kind, "analysis": value.analysis, "path": value.path, "value": number})
+
+
+def _computed(literal: Literal, values: Sequence[Value]) -> Value | None:
+    """The result that a literal states. A match that could be chance counts only if the words around it name it."""
+    about = _subject(literal, values)
+    matches = []
+    for value in values:
+        if value.expected or not _equals(literal, value):
+            continue
+        words = stems(value.path)
+        if about and not about & words:
+            continue
+        named = bool(words & literal.context) or (literal.unit is not None and literal.unit == value.quantity.unit)
+        if literal.digits >= _digits_needed(value) or (named and value.siblings <= SHORT_LIST):
+            matches.append((not named, value.siblings, len(matches), value))
+    return min(matches)[-1] if matches else None
+
+
+def _digits_needed(value: Value) -> int:
+    if value.siblings > SHORT_LIST:
+        return 2 + math.ceil(math.log10(value.siblings))
+    return 3 if isinstance(value.content, int) else 2
+
+
+def _subject(literal: Literal, values: Sequence[Value]) -> frozenset[str]:
+    """The results that a literal must be one of: "order 4" speaks of an order, whatever else happens to be 4.
+
+    Three digits identify a value well enough by themselves, unless they repeat what was only expected.
+    """
+    computed = {word for value in values if not value.expected for word in stems(value.path)}
+    wished = {word for value in values if value.expected and _equals(literal, value) for word in stems(value.path)}
+    return literal.subject & computed if literal.digits < 3 else literal.subject & computed & wished
+
+
+def _equals(literal: Literal, value: Value) -> bool:
+    if value.number is None or not _same_unit(literal, value.quantity.unit):
+        return False
+    if isinstance(value.content, int) and not literal.percent:
+        return literal.rounds_from(value.content) and (literal.digits > 1 or literal.value == value.content)
+    stated = _as_written(literal, value)
+    return stated is not None and literal.rounds_from(stated)
+
+
+def _as_written(literal: Literal, value: Value) -> float | None:
+    """The value on the literal's scale; None where a percentage of it means nothing."""
+    if value.number is None or not literal.percent or value.quantity.unit == "%":
+        return value.number
+    is_fraction = value.quantity.percent or (value.quantity.unit is None and isinstance(value.content, float))
+    return value.number * 100 if is_fraction else None
+
+
+def _same_unit(literal: Literal, unit: str | None) -> bool:
+    return literal.unit is None or unit not in UNITS or literal.unit == unit
+
+
+def _parameter(literal: Literal, parameters: Sequence[Parameter], values: Sequence[Value]) -> Parameter | None:
+    """An input equal to the literal. It cannot stand in for a result that the literal is said to be."""
+    about = _subject(literal, values)
+    matches = []
+    for parameter in parameters:
+        if isinstance(parameter.value, str) or not _same_unit(literal, parameter.unit):
+            continue
+        named = bool(stems(parameter.name) & literal.context)
+        if (about and (not named or stems(parameter.name) & about == stems(parameter.name))) or (
+            literal.percent and not named
+        ):
+            continue
+        value = parameter.value * (100 if literal.percent and parameter.unit != "%" else 1)
+        if literal.rounds_from(value) and (literal.digits > 1 or math.isclose(value, float(literal.value))):
+            matches.append((not named, len(matches), parameter))
+    return min(matches)[-1] if matches else None
+
+
+def _names_in(analyses: Sequence[Analysis]) -> Iterator[str]:
+    for analysis in analyses:
+        for rows in analysis.used:
+            yield rows.dataset
+            yield from rows.columns
+
+
+def _refusal(written: str, literal: Literal, field: str, values: Sequence[Value]) -> str:
+    target = float(literal.value) if literal.value.is_finite() else 0.0
+
+    def distance(value: Value) -> tuple[bool, float]:
+        stated = _as_written(literal, value)
+        return not stems(value.path) & literal.subject, math.inf if stated is None else abs(stated - target)
+
+    problem = f"The number {written[:40]} in the {field} is not a result of a cited analysis or a parameter of the run"
+    nearest = sorted((value for value in values if value.number is not None), key=distance)[:4]
+    if not nearest:
+        return f"{problem}; cite the analysis that computed it, or leave it out."
+    offers = ", ".join(f"{value.placeholder} = {value.printed()}" for value in nearest)
+    return f"{problem}, or is too short to tell which. Write the value's placeholder instead; the nearest are {offers}."
