@@ -1,0 +1,85 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ExamineRequest(_message.Message):
+    __slots__ = ("manifest_sha256",)
+    MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
+    manifest_sha256: str
+    def __init__(self, manifest_sha256: _Optional[str] = ...) -> None: ...
+
+class Examined(_message.Message):
+    __slots__ = ("view_sha256", "investigator_view_sha256")
+    VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    INVESTIGATOR_VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    view_sha256: str
+    investigator_view_sha256: str
+    def __init__(self, view_sha256: _Optional[str] = ..., investigator_view_sha256: _Optional[str] = ...) -> None: ...
+
+class AnalyseRequest(_message.Message):
+    __slots__ = ("key", "view_sha256", "analysis_id", "expectation_json")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    ANALYSIS_ID_FIELD_NUMBER: _ClassVar[int]
+    EXPECTATION_JSON_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    view_sha256: str
+    analysis_id: str
+    expectation_json: str
+    def __init__(self, key: _Optional[str] = ..., view_sha256: _Optional[str] = ..., analysis_id: _Optional[str] = ..., expectation_json: _Optional[str] = ...) -> None: ...
+
+class Analysed(_message.Message):
+    __slots__ = ("analysis_sha256", "size", "seconds")
+    ANALYSIS_SHA256_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    analysis_sha256: str
+    size: int
+    seconds: float
+    def __init__(self, analysis_sha256: _Optional[str] = ..., size: _Optional[int] = ..., seconds: _Optional[float] = ...) -> None: ...
+
+class ReadRowsRequest(_message.Message):
+    __slots__ = ("view_sha256", "dataset", "offset", "limit")
+    VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    view_sha256: str
+    dataset: str
+    offset: int
+    limit: int
+    def __init__(self, view_sha256: _Optional[str] = ..., dataset: _Optional[str] = ..., offset: _Optional[int] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class Rows(_message.Message):
+    __slots__ = ("columns", "rows_json", "total")
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ROWS_JSON_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    rows_json: str
+    total: int
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., rows_json: _Optional[str] = ..., total: _Optional[int] = ...) -> None: ...
+
+class ListMethodsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Methods(_message.Message):
+    __slots__ = ("methods",)
+    METHODS_FIELD_NUMBER: _ClassVar[int]
+    methods: _containers.RepeatedCompositeFieldContainer[Method]
+    def __init__(self, methods: _Optional[_Iterable[_Union[Method, _Mapping]]] = ...) -> None: ...
+
+class Method(_message.Message):
+    __slots__ = ("name", "description", "parameters_json")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_JSON_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    description: str
+    parameters_json: str
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., parameters_json: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,13 @@
+# Generated from isaes_protos/executor/v1/executor.proto by protos/generate.py. Do not edit.
+from collections.abc import AsyncIterator
+from typing import Protocol
+
+from isaes_protos.common.v1 import common_pb2
+from isaes_protos.executor.v1 import executor_pb2
+
+
+class ExecutorService(Protocol):
+    async def examine(self, request: executor_pb2.ExamineRequest, actor: common_pb2.Actor, /) -> executor_pb2.Examined: ...
+    async def analyse(self, request: executor_pb2.AnalyseRequest, actor: common_pb2.Actor, /) -> executor_pb2.Analysed: ...
+    async def read_rows(self, request: executor_pb2.ReadRowsRequest, actor: common_pb2.Actor, /) -> executor_pb2.Rows: ...
+    async def list_methods(self, request: executor_pb2.ListMethodsRequest, actor: common_pb2.Actor, /) -> executor_pb2.Methods: ...

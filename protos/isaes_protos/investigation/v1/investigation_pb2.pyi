@@ -1,0 +1,138 @@
+from isaes_protos.common.v1 import common_pb2 as _common_pb2
+from isaes_protos.policy.v1 import policy_pb2 as _policy_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Investigation(_message.Message):
+    __slots__ = ("id", "workflow_id", "run_id", "run_name", "report_id", "question", "verdict", "status", "stage", "stop_reason", "next_step", "requested", "investigator", "attempts", "policy_revision", "policy", "usage", "artifacts", "partial_report", "created_at", "updated_at", "conclusions_json")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    RUN_NAME_FIELD_NUMBER: _ClassVar[int]
+    REPORT_ID_FIELD_NUMBER: _ClassVar[int]
+    QUESTION_FIELD_NUMBER: _ClassVar[int]
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    STOP_REASON_FIELD_NUMBER: _ClassVar[int]
+    NEXT_STEP_FIELD_NUMBER: _ClassVar[int]
+    REQUESTED_FIELD_NUMBER: _ClassVar[int]
+    INVESTIGATOR_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    POLICY_REVISION_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    ARTIFACTS_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_REPORT_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
+    CONCLUSIONS_JSON_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    workflow_id: str
+    run_id: str
+    run_name: str
+    report_id: str
+    question: str
+    verdict: str
+    status: str
+    stage: str
+    stop_reason: str
+    next_step: str
+    requested: str
+    investigator: str
+    attempts: int
+    policy_revision: int
+    policy: _policy_pb2.Policy
+    usage: _containers.ScalarMap[str, int]
+    artifacts: _containers.RepeatedCompositeFieldContainer[_common_pb2.Artifact]
+    partial_report: str
+    created_at: str
+    updated_at: str
+    conclusions_json: str
+    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., report_id: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., status: _Optional[str] = ..., stage: _Optional[str] = ..., stop_reason: _Optional[str] = ..., next_step: _Optional[str] = ..., requested: _Optional[str] = ..., investigator: _Optional[str] = ..., attempts: _Optional[int] = ..., policy_revision: _Optional[int] = ..., policy: _Optional[_Union[_policy_pb2.Policy, _Mapping]] = ..., usage: _Optional[_Mapping[str, int]] = ..., artifacts: _Optional[_Iterable[_Union[_common_pb2.Artifact, _Mapping]]] = ..., partial_report: _Optional[str] = ..., created_at: _Optional[str] = ..., updated_at: _Optional[str] = ..., conclusions_json: _Optional[str] = ...) -> None: ...
+
+class InvestigationId(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class EnqueueInvestigationRequest(_message.Message):
+    __slots__ = ("run_id",)
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    run_id: str
+    def __init__(self, run_id: _Optional[str] = ...) -> None: ...
+
+class GetInvestigationRequest(_message.Message):
+    __slots__ = ("id", "brief")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    BRIEF_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    brief: bool
+    def __init__(self, id: _Optional[str] = ..., brief: _Optional[bool] = ...) -> None: ...
+
+class ListInvestigationsRequest(_message.Message):
+    __slots__ = ("workflow_id", "run_id", "page_size", "page_token")
+    WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    workflow_id: str
+    run_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class Investigations(_message.Message):
+    __slots__ = ("investigations", "next_page_token")
+    INVESTIGATIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    investigations: _containers.RepeatedCompositeFieldContainer[Investigation]
+    next_page_token: str
+    def __init__(self, investigations: _Optional[_Iterable[_Union[Investigation, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class WatchInvestigationRequest(_message.Message):
+    __slots__ = ("id", "after")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    after: int
+    def __init__(self, id: _Optional[str] = ..., after: _Optional[int] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("sequence", "kind", "text", "at")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    kind: str
+    text: str
+    at: str
+    def __init__(self, sequence: _Optional[int] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., at: _Optional[str] = ...) -> None: ...
+
+class ReadArtifactRequest(_message.Message):
+    __slots__ = ("id", "name")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class InvestigationQueued(_message.Message):
+    __slots__ = ("investigation_id",)
+    INVESTIGATION_ID_FIELD_NUMBER: _ClassVar[int]
+    investigation_id: str
+    def __init__(self, investigation_id: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,58 @@
+from isaes_protos.common.v1 import common_pb2 as _common_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Report(_message.Message):
+    __slots__ = ("id", "run_id", "run_name", "question", "verdict", "view_sha256", "investigator_view_sha256", "created_at")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    RUN_NAME_FIELD_NUMBER: _ClassVar[int]
+    QUESTION_FIELD_NUMBER: _ClassVar[int]
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    INVESTIGATOR_VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    run_id: str
+    run_name: str
+    question: str
+    verdict: str
+    view_sha256: str
+    investigator_view_sha256: str
+    created_at: str
+    def __init__(self, id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., view_sha256: _Optional[str] = ..., investigator_view_sha256: _Optional[str] = ..., created_at: _Optional[str] = ...) -> None: ...
+
+class PrepareReportRequest(_message.Message):
+    __slots__ = ("run_id",)
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    run_id: str
+    def __init__(self, run_id: _Optional[str] = ...) -> None: ...
+
+class PresentRequest(_message.Message):
+    __slots__ = ("key", "report_id", "snapshot_sha256", "partial")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    REPORT_ID_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_SHA256_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    report_id: str
+    snapshot_sha256: str
+    partial: bool
+    def __init__(self, key: _Optional[str] = ..., report_id: _Optional[str] = ..., snapshot_sha256: _Optional[str] = ..., partial: _Optional[bool] = ...) -> None: ...
+
+class Presentation(_message.Message):
+    __slots__ = ("artifacts",)
+    ARTIFACTS_FIELD_NUMBER: _ClassVar[int]
+    artifacts: _containers.RepeatedCompositeFieldContainer[_common_pb2.Artifact]
+    def __init__(self, artifacts: _Optional[_Iterable[_Union[_common_pb2.Artifact, _Mapping]]] = ...) -> None: ...
+
+class ReportReady(_message.Message):
+    __slots__ = ("run_id",)
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    run_id: str
+    def __init__(self, run_id: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,13 @@
+# Generated from isaes_protos/workflow/v1/workflow.proto by protos/generate.py. Do not edit.
+from collections.abc import AsyncIterator
+from typing import Protocol
+
+from isaes_protos.common.v1 import common_pb2
+from isaes_protos.workflow.v1 import workflow_pb2
+
+
+class WorkflowService(Protocol):
+    async def open_workflow(self, request: workflow_pb2.OpenWorkflowRequest, actor: common_pb2.Actor, /) -> workflow_pb2.Workflow: ...
+    async def get_workflow(self, request: workflow_pb2.GetWorkflowRequest, actor: common_pb2.Actor, /) -> workflow_pb2.Workflow: ...
+    async def import_run(self, request: AsyncIterator[workflow_pb2.ImportRunRequest], actor: common_pb2.Actor, /) -> workflow_pb2.Run: ...
+    async def get_run(self, request: workflow_pb2.GetRunRequest, actor: common_pb2.Actor, /) -> workflow_pb2.Run: ...

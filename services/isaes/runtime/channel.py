@@ -1,0 +1,87 @@
+"""How services call each other: one typed client for each, over an in-process channel or over gRPC."""
+
+import re
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, Protocol, TypeVar, cast
+
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import Message
+
+from isaes_protos.common.v1.common_pb2 import Actor
+from isaes_protos.executor.v1 import executor_pb2
+from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
+from isaes_protos.investigation.v1 import investigation_pb2
+from isaes_protos.investigation.v1.investigation_pb2_api import InvestigationService
+from isaes_protos.policy.v1 import policy_pb2
+from isaes_protos.policy.v1.policy_pb2_api import PolicyService
+from isaes_protos.presentation.v1 import presentation_pb2
+from isaes_protos.presentation.v1.presentation_pb2_api import PresentationService
+from isaes_protos.workflow.v1 import workflow_pb2
+from isaes_protos.workflow.v1.workflow_pb2_api import WorkflowService
+
+M = TypeVar("M", bound=Message)
+
+SERVICES: dict[str, ServiceDescriptor] = {
+    service.name.removesuffix("Service").lower(): service
+    for module in (policy_pb2, executor_pb2, workflow_pb2, presentation_pb2, investigation_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+}
+
+
+class Channel(Protocol):
+    """`request` is a message, or an async iterator of them where the method takes a stream."""
+
+    async def call(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> Message: ...
+
+    def stream(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> AsyncIterator[Message]: ...
+
+
+@dataclass(frozen=True)
+class Peers:
+    policy: PolicyService
+    executor: ExecutorService
+    workflow: WorkflowService
+    presentation: PresentationService
+    investigation: InvestigationService
+
+    @classmethod
+    def over(cls, channel: Channel) -> "Peers":
+        def client(name: str) -> Any:
+            return SimpleNamespace(
+                **{
+                    python_name(method): partial(channel.stream if method.server_streaming else channel.call, name, method)
+                    for method in SERVICES[name].methods
+                }
+            )
+
+        return cls(**{name: client(name) for name in SERVICES})
+
+
+class InProcessChannel:
+    """Calls servicers directly. Messages are copied, so that neither side can see a change that the other makes."""
+
+    def __init__(self) -> None:
+        self.servicers: dict[str, object] = {}
+
+    async def call(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> Message:
+        sent = (_copy(part) async for part in request) if method.client_streaming else _copy(request)
+        return _copy(cast(Message, await implementation(self.servicers[service], method)(sent, actor)))
+
+    async def stream(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> AsyncIterator[Message]:
+        async for response in implementation(self.servicers[service], method)(_copy(request), actor):
+            yield _copy(response)
+
+
+def implementation(servicer: object, method: MethodDescriptor) -> Callable[[Any, Actor], Any]:
+    return cast(Callable[[Any, Actor], Any], getattr(servicer, python_name(method)))
+
+
+def python_name(method: MethodDescriptor) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower()
+
+
+def _copy(message: M) -> M:
+    return type(message).FromString(message.SerializeToString())

@@ -1,0 +1,94 @@
+"""The database. A transaction is a plain function of a connection, run on a worker thread."""
+
+import asyncio
+import secrets
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, MetaData, Row, Table, create_engine, event, select
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import DBAPIError, IntegrityError
+
+from isaes.sdk.errors import NotFound, StorageFailure
+
+T = TypeVar("T")
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+
+class Database:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        # SQLite has one writer at a time. Queueing here is fair, where its own busy-waiting is not.
+        self._writer = ThreadPoolExecutor(1, "db-write")
+        self._readers = ThreadPoolExecutor(4, "db-read")
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        """All of `work` is on disk when this returns, or none of it is."""
+        return await asyncio.get_running_loop().run_in_executor(self._writer, self._run, work, True)
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self._run, work, False)
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        self._readers.shutdown()
+        self.engine.dispose()
+
+    def _run(self, work: Callable[[Connection], T], writing: bool) -> T:
+        try:
+            with self.engine.begin() as connection:
+                if writing:
+                    # Taking the write lock first lets SQLite wait for it; upgrading a read lock fails at once.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return work(connection)
+        except IntegrityError:
+            raise
+        except DBAPIError as error:
+            raise StorageFailure(f"The database failed: {error.orig}.") from error
+
+
+def sqlite_engine(file: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(file)), connect_args={"timeout": 60, "isolation_level": None}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def insert_new(table: Table) -> sqlite.Insert:
+    """An insert that leaves an existing row with the same key alone."""
+    return sqlite.insert(table).on_conflict_do_nothing()
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}-{secrets.token_hex(6)}"
+
+
+def timestamp() -> str:
+    """Now, as RFC 3339 text that sorts in time order."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def owned(connection: Connection, table: Table, project: str, record_id: str) -> Row[Any]:
+    """The project's record with this id. Another project's is as absent as one that never existed."""
+    row = connection.execute(select(table).where(table.c.id == record_id, table.c.project == project)).first()
+    if row is None:
+        raise NotFound(f"There is no {table.name.removesuffix('s')} {record_id!r}.")
+    return row

@@ -1,0 +1,75 @@
+"""The outbox. An event is written with the change that it announces, and stays until its consumer has handled it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from google.protobuf.message import Message
+from sqlalchemy import Column, Connection, Float, LargeBinary, Row, String, Table, delete, insert, select
+
+from isaes.runtime.database import Database, metadata, new_id, timestamp
+from isaes_protos.common.v1.common_pb2 import Actor
+from isaes_protos.investigation.v1.investigation_pb2 import InvestigationQueued
+from isaes_protos.presentation.v1.presentation_pb2 import ReportReady
+from isaes_protos.workflow.v1.workflow_pb2 import RunCompleted
+
+SUBJECTS: dict[type[Message], str] = {
+    RunCompleted: "run.completed",
+    ReportReady: "report.ready",
+    InvestigationQueued: "investigation.queued",
+}
+
+Handlers = Mapping[type[Message], Callable[[Any, Actor], Awaitable[None]]]
+"""Each kind of event has one consumer, which must take a repeated or late one in its stride."""
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("subject", String, nullable=False),
+    Column("run_id", String, nullable=False, index=True),
+    Column("actor", LargeBinary, nullable=False),
+    Column("payload", LargeBinary, nullable=False),
+    Column("created_at", String, nullable=False),
+    Column("publish_after", Float, nullable=False, index=True),
+)
+
+
+def emit(connection: Connection, event: Message, actor: Actor, run_id: str) -> None:
+    connection.execute(
+        insert(outbox).values(
+            id=new_id("event"),
+            subject=SUBJECTS[type(event)],
+            run_id=run_id,
+            actor=actor.SerializeToString(),
+            payload=event.SerializeToString(),
+            created_at=timestamp(),
+            publish_after=0,
+        )
+    )
+
+
+class Dispatcher:
+    def __init__(self, database: Database, handlers: Handlers) -> None:
+        self._database = database
+        self._consumers = {SUBJECTS[kind]: (kind, handler) for kind, handler in handlers.items()}
+
+    @property
+    def subjects(self) -> list[str]:
+        return list(self._consumers)
+
+    async def drain(self, run_id: str) -> None:
+        """Handles one run's events, and those that follow from them. Other processes look after other runs."""
+        oldest = select(outbox).where(outbox.c.run_id == run_id).order_by(outbox.c.created_at).limit(1)
+        while event := await self._database.read(lambda connection: connection.execute(oldest).first()):
+            await self._handle(event)
+
+    async def deliver(self, event_id: str) -> None:
+        """Handles an event that a broker announced, unless it has been handled already."""
+        announced = select(outbox).where(outbox.c.id == event_id)
+        if event := await self._database.read(lambda connection: connection.execute(announced).first()):
+            await self._handle(event)
+
+    async def _handle(self, event: Row[Any]) -> None:
+        kind, handler = self._consumers[event.subject]
+        await handler(kind.FromString(event.payload), Actor.FromString(event.actor))
+        await self._database.write(lambda connection: connection.execute(delete(outbox).where(outbox.c.id == event.id)))

@@ -1,0 +1,47 @@
+"""Settings come from the environment, then from one file: PF_ISAES_SETTINGS, or `settings.env` in the home."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from isaes.sdk.errors import BadInput, explain
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PF_ISAES_", env_ignore_empty=True, extra="ignore", frozen=True)
+
+    home: Path = Path("~/.isaes")
+
+    provider: str | None = Field(None, validation_alias="PF_AI_PROVIDER")
+    model: str | None = Field(None, validation_alias="PF_AI_MODEL")
+    api_key: SecretStr | None = Field(None, validation_alias="PF_AI_API_KEY")
+    base_url: str | None = Field(None, validation_alias="PF_AI_BASE_URL")
+    max_output_tokens: int = Field(8192, ge=1)
+    provider_timeout_seconds: float = Field(600, gt=0)
+    segment_rounds: int = Field(40, ge=2)
+    segment_bytes: int = Field(300_000, ge=1)
+
+    listen: str = "127.0.0.1:50051"
+    peers: dict[str, str] = {}
+    nats_url: SecretStr | None = None
+    actor_secret: SecretStr | None = Field(None, min_length=32)
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+
+def load_settings() -> Settings:
+    """The working folder is never searched: a run from elsewhere must not be able to redirect a provider."""
+    named = os.environ.get("PF_ISAES_SETTINGS")
+    if named and not Path(named).is_file():
+        raise BadInput(f"PF_ISAES_SETTINGS names {named}, which is not a file.")
+    try:
+        return Settings(_env_file=named or Settings().home / "settings.env", _env_file_encoding="utf-8-sig")
+    except ValidationError as error:
+        raise BadInput(f"A PF_ISAES_ or PF_AI_ setting is not valid: {explain(error)}.") from None
+    except (ValueError, OSError) as error:
+        raise BadInput(f"The settings cannot be read: {error}.") from None
