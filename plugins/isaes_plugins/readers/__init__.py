@@ -1,1 +1,17 @@
 """Readers of file formats and solver output."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from isaes.sdk.hooks import hookimpl
+
+if TYPE_CHECKING:
+    from isaes.sdk.reader import Reader
+
+
+@hookimpl
+def isaes_readers() -> list[Reader]:
+    from isaes_plugins.readers import inputs, tables
+
+    return [inputs.READER, tables.READER]

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Literal
 
 from isaes.sdk.errors import BadInput
 from isaes.sdk.record import Json, Record
 
-Array = NDArray[Any]
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+else:
+    Array = Any  # Commands that only list files or show records should not wait for NumPy to load.
 
 Layout = Literal[
     "series",  # samples along time or steps

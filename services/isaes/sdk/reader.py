@@ -1,10 +1,19 @@
 """The reader plugin: all knowledge of a format or a solver lives in one."""
 
+import gzip
+import io
+import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 
+from isaes.sdk.errors import Unreadable
 from isaes.sdk.reading import Reading, Skipped
+
+MAX_FILE_BYTES = 4 * 2**30
+"""For a file as stored, and again once it is decompressed."""
+HEAD_BYTES = 16 * 2**10
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,44 @@ class RunFile:
     path: Path
     """Where the bytes are. A retained file lies under its hash, so this says nothing about its name or neighbours."""
     size: int
+    witness: Callable[[str, bytes], None] | None = field(default=None, compare=False, repr=False)
+    """Is told the name and the stored bytes whenever the whole file is read. ISAES sets it, to hash them."""
+
+    @property
+    def plain_name(self) -> PurePosixPath:
+        """The name in lower case and without `.gz`, for telling formats apart."""
+        return PurePosixPath(self.name.lower().removesuffix(".gz"))
+
+    def head(self) -> bytes:
+        """Enough of the start, decompressed, to recognise a format."""
+        start = self._first(HEAD_BYTES)
+        if not start.startswith(_GZIP):
+            return start
+        try:
+            return zlib.decompressobj(wbits=31).decompress(start, HEAD_BYTES)
+        except zlib.error as error:
+            raise Unreadable(f"damaged gzip data ({error})") from error
+
+    def content(self) -> bytes:
+        """The whole file, decompressed."""
+        stored = self.stored()
+        return _decompress(stored) if stored.startswith(_GZIP) else stored
+
+    def stored(self) -> bytes:
+        """The `size` bytes that count, as they lie on disk."""
+        stored = self._first(self.size)
+        if len(stored) < self.size:
+            raise Unreadable("it shrank while it was being read")
+        if self.witness:
+            self.witness(self.name, stored)
+        return stored
+
+    def _first(self, count: int) -> bytes:
+        try:
+            with self.path.open("rb") as stream:
+                return stream.read(min(count, self.size))
+        except OSError as error:
+            raise Unreadable(f"cannot be opened ({error.strerror})") from error
 
 
 @dataclass(frozen=True)
@@ -34,3 +81,16 @@ class Reader:
     """May consult the file's neighbours in the folder. Raises Unreadable with the reason."""
     priority: int = 0
     """The highest reader that recognises a file reads it."""
+
+
+def _decompress(stored: bytes) -> bytes:
+    content = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(stored)) as stream:
+            while piece := stream.read(2**24):
+                content.write(piece)
+                if content.tell() > MAX_FILE_BYTES:
+                    raise Unreadable(f"it decompresses to more than the limit of {MAX_FILE_BYTES / 2**30:g} GiB")
+    except (OSError, EOFError, zlib.error) as error:
+        raise Unreadable(f"damaged gzip data ({error})") from error
+    return content.getvalue()

@@ -1,0 +1,125 @@
+"""`isaes.toml`: what the researcher declares about a run."""
+
+import difflib
+import json
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from isaes.sdk.errors import BadInput, explain
+from isaes.sdk.record import Json, Record
+
+CONFIG_NAME = "isaes.toml"
+
+
+class _Section(Record):
+    model_config = ConfigDict(strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key {key!r}; {suggest(key, list(cls.model_fields))}")
+        return given
+
+
+class DeclaredParameter(_Section):
+    """An input of the run, and the range within which a follow-up may vary it."""
+
+    value: JsonValue
+    min: float | None = None
+    max: float | None = None
+    unit: str | None = None
+
+    @model_validator(mode="after")
+    def _within_range(self) -> Self:
+        if not isinstance(self.value, int | float | str):
+            raise ValueError("value must be a number, text, true or false")
+        if self.min is None and self.max is None:
+            return self
+        if isinstance(self.value, str | bool):
+            raise ValueError("min and max need a value that is a number")
+        if (self.min is not None and self.value < self.min) or (self.max is not None and self.value > self.max):
+            raise ValueError(f"value {self.value} is not between min and max")
+        return self
+
+
+class DeclaredDataset(_Section):
+    role: Literal["analysis", "holdout"] | None = None
+    pointer: str | None = None
+    """The part of the file that is meant."""
+    meaning: str | None = None
+    units: dict[str, str] = {}
+    """By column."""
+    frame: str | None = None
+    sampling: JsonValue = None
+    uncertainty: JsonValue = None
+
+
+class Check(Record):
+    """A declared expectation. Its other keys are the method's parameters, and the method validates them."""
+
+    model_config = ConfigDict(extra="allow", strict=True)
+
+    kind: str = Field(min_length=1)
+    dataset: str | None = None
+
+    @property
+    def parameters(self) -> Json:
+        return dict(self.model_extra or {})
+
+
+class Config(_Section):
+    question: str | None = None
+    program: list[str] | None = Field(default=None, min_length=1)
+    parameters: dict[str, DeclaredParameter] = {}
+    datasets: dict[str, DeclaredDataset] = {}
+    checks: list[Check] = []
+
+    @property
+    def has_holdouts(self) -> bool:
+        return any(each.role == "holdout" for each in self.datasets.values())
+
+
+def load_config(run: Path, config: Path | None) -> Config:
+    """The given file, else the one in the run's folder, else no declarations."""
+    if config is None:
+        config = run / CONFIG_NAME
+        # A broken link must not pass for no configuration: it may have declared holdouts.
+        if not (config.exists() or config.is_symlink()):
+            return Config()
+    try:
+        if not config.is_file():
+            raise BadInput(f"The configuration {config} {'is not a file' if config.exists() else 'does not exist'}.")
+        return parse_config(config.read_bytes(), str(config))
+    except OSError as error:
+        raise BadInput(f"The configuration {config} cannot be read: {error.strerror}.") from error
+
+
+def parse_config(content: bytes, name: str) -> Config:
+    """Raises BadInput with one sentence that names the file and the line or key at fault."""
+    try:
+        document = tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadInput(f"{name} is not UTF-8 text; save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{name} is not valid TOML: {error}.") from error
+    try:
+        json.dumps(document, allow_nan=False)
+    except (TypeError, ValueError):
+        raise BadInput(f"{name} holds a date, nan or inf; put a date in quotes and keep numbers finite.") from None
+    try:
+        return Config.model_validate(document)
+    except ValidationError as error:
+        raise BadInput(f"{name} is not valid: {explain(error)}.") from error
+
+
+def suggest(name: str, known: list[str]) -> str:
+    """A clause that offers the nearest right name, or else the choice."""
+    if nearest := difflib.get_close_matches(name, known, n=1):
+        return f"the nearest is {nearest[0]!r}"
+    return f"choose from {', '.join(known[:12])}{' and others' if len(known) > 12 else ''}"
