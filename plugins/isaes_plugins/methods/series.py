@@ -1,6 +1,6 @@
 """One column of a table as a series along its axis, and how to draw it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from isaes.sdk.analysis import Rows
 from isaes.sdk.dataset import Array, Table
 from isaes.sdk.errors import BadInput
 from isaes.sdk.figure import Axis, Series
+from isaes.sdk.numbers import format_number
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,25 @@ def samples(table: Table, column: str, first_row: int = 0, stop_row: int | None 
     return Samples(table, column, x, y, rows, x_axis)
 
 
+def time_weighted(series: Samples) -> Samples:
+    """Averages over equal intervals where the steps are uneven, since an adaptive solver crowds its rows."""
+    x, y = series.x, series.y
+    steps = np.diff(x)
+    if len(x) < 10 or steps.max() <= 1.1 * steps.min():
+        return series
+    usual = np.median(steps)
+    # Missing rows, a restart or a few gaps do not make the sampling uneven.
+    if usual == 0 or np.mean((np.abs(steps - usual) > 0.1 * usual) & (np.diff(series.rows) == 1)) < 0.05:
+        return series
+    offset = y[-1]
+    area = np.concatenate([[0.0], np.cumsum(((y[1:] + y[:-1]) / 2 - offset) * steps)])
+    edges = np.linspace(x[0], x[-1], len(x) + 1)
+    means = offset + np.diff(np.interp(edges, x, area)) / np.diff(edges)
+    rows = series.rows[np.searchsorted(x, edges[:-1])]
+    rows[-1] = series.rows[-1]
+    return replace(series, x=edges[:-1], y=means, rows=rows)
+
+
 def numbers(table: Table, column: str) -> Array:
     values = table[column]
     if values.dtype.kind not in "fiu":
@@ -96,3 +116,7 @@ def curve(label: str, x: Array, y: Array, points: int = 600) -> Series:
 def position(value: float) -> str:
     """A step or time in full, since "step 1.58e4" is of no use for finding a row."""
     return f"{value:.0f}" if value == round(value) and abs(value) < 1e15 else f"{value:.6g}"
+
+
+def with_unit(value: float, unit: str | None) -> str:
+    return f"{format_number(float(value))} {unit or ''}".strip()

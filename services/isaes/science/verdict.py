@@ -1,0 +1,79 @@
+"""From all that the analyses found to the findings and estimates of a report, and its verdict."""
+
+from collections.abc import Mapping, Sequence
+
+from isaes.sdk.analysis import Analysis, Estimate, Finding
+from isaes.sdk.dataset import Dataset
+from isaes.sdk.examination import Verdict
+
+_STATUSES = ("fail", "warn", "insufficient", "note", "pass")
+_ENDINGS = ("failed", "incomplete", None)
+_ORIGINS = ("declared", "read", "guessed", "adaptive")
+
+
+def verdict(findings: Sequence[Finding]) -> Verdict:
+    """The worst that applies, so a solver's warning does not make a run usable when nothing could be checked."""
+    failures = {finding.verdict for finding in findings if finding.status == "fail"}
+    if "failed" in failures:
+        return "failed"
+    if "incomplete" in failures:
+        return "incomplete"
+    if failures:
+        return "defective"
+    if not any(finding.numerical and finding.status in ("pass", "warn") for finding in findings):
+        return "unassessed"
+    return "usable_with_caveats" if any(finding.status == "warn" for finding in findings) else "healthy"
+
+
+def curate_findings(analyses: Sequence[Analysis]) -> tuple[Finding, ...]:
+    """Worst first, with one topic over many columns of a dataset said once. A declared check keeps its own finding."""
+    groups: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(finding for analysis in analyses for finding in analysis.findings):
+        # Each column has a target of its own, which another cannot speak for.
+        alone = finding.topic in (None, "target") or finding.column is None or finding.origin == "declared"
+        key = index if alone else (finding.kind, finding.topic, finding.status, finding.dataset)
+        groups.setdefault(key, []).append(finding)
+    return tuple(sorted(map(_said_once, groups.values()), key=_severity))
+
+
+def _said_once(group: list[Finding]) -> Finding:
+    lead = max(group, key=lambda finding: finding.size)
+    others = tuple(dict.fromkeys(each.column for each in group if each.column and each.column != lead.column))
+    if not others:
+        return lead
+    summary = (
+        f"{lead.summary} Also applies to {listed(others)}, with figures of {'their' if others[1:] else 'its'} own."
+    )
+    return lead.model_copy(update={"summary": summary, "also": others})
+
+
+def _severity(finding: Finding) -> tuple[int, int, bool, int]:
+    # How the run ended leads the failures; among passes it says the least.
+    leads = finding.numerical if finding.status == "pass" else finding.kind == "completion"
+    return _STATUSES.index(finding.status), _ENDINGS.index(finding.verdict), not leads, _ORIGINS.index(finding.origin)
+
+
+def curate_estimates(analyses: Sequence[Analysis], datasets: Mapping[str, Dataset]) -> tuple[Estimate, ...]:
+    """Declared before read before guessed, production before preparation, and then in the order of the checks."""
+    findings = [finding for analysis in analyses for finding in analysis.findings]
+    leaking = {each.dataset for each in findings if each.kind == "conserved" and each.status == "fail"}
+    drifting = {each.dataset for each in findings if each.kind == "stationary" and each.topic == "drift"}
+    # Where a leak drives one column, the others are out of equilibrium too, even if their noise hides it.
+    unsettled = leaking & drifting
+
+    def importance(analysis: Analysis) -> tuple[bool, bool, int]:
+        dataset = datasets.get(analysis.dataset or "")
+        preparation = dataset is not None and dataset.metadata.get("stage") == "preparation"
+        return analysis.origin != "declared", preparation, _ORIGINS.index(analysis.origin)
+
+    return tuple(
+        estimate
+        for analysis in sorted(analyses, key=importance)
+        for estimate in analysis.estimates
+        if estimate.dataset not in unsettled or estimate.error_kind != "statistical"
+    )
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
