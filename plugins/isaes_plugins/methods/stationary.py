@@ -38,6 +38,7 @@ class _Settling:
     warm_up_sigmas: float
     average: statistics.Average
     trend: statistics.Trend
+    shift: statistics.Shift | None
     mean_of_all: float
 
     @property
@@ -51,6 +52,31 @@ class _Settling:
 
     @property
     def drifts(self) -> bool:
+        return self.slopes or self.jump is not None or self.departure is not None
+
+    @property
+    def departure(self) -> float | None:
+        """How far the last rows have left a settled first half, where that alone makes the series look too short."""
+        y = self.series.y[self.start :]
+        if not self.average.too_short or len(y) < 4 * statistics.MIN_ROWS:
+            return None
+        settled = statistics.average(y[: len(y) // 2])
+        change = float(y[-max(len(y) // 50, 3) :].mean()) - settled.mean
+        return change if abs(change) > max(10 * settled.sd, self.negligible) else None
+
+    @property
+    def jump(self) -> statistics.Shift | None:
+        """A clear and material change of level that fits better than a line."""
+        shift = self.shift
+        if shift is None or shift.scatter >= self.trend.scatter or shift.sigmas <= statistics.ALARM_SIGMAS + 1:
+            return None
+        # A brief excursion at one end is told from a heavy tail by its length.
+        shorter = min(shift.row, len(self.series.y) - self.start - shift.row)
+        lasting = shorter >= max(10, 0.02 * len(self.series.y))
+        return shift if lasting and abs(shift.change) > max(1.5 * shift.scatter, self.negligible) else None
+
+    @property
+    def slopes(self) -> bool:
         material = abs(self.trend.change) > max(MATERIAL_DRIFT * self.trend.scatter, self.negligible)
         return material and self.trend.sigmas > statistics.ALARM_SIGMAS
 
@@ -88,16 +114,13 @@ def run(subject: Subject, request: Stationary) -> Outcome:
     if request.first_row is None:
         warm_up = statistics.warm_up(series.y)
         start, sigmas = warm_up.rows, warm_up.sigmas
-    x, y = series.x[start:], series.y[start:]
-    state = _Settling(
-        request, series, start, sigmas, statistics.average(y), statistics.trend(x, y), float(series.y.mean())
-    )
-    if state.drifts and request.first_row is None and start:
-        # Where the discarded rows lie on the same line, they are part of the drift and no warm-up.
+    state = _settling(request, series, start, sigmas)
+    if request.first_row is None and start:
+        # Where the discarded rows lie on the same line as the rest, they are part of a drift and no warm-up.
         whole = statistics.trend(series.x, series.y)
-        if whole.scatter < 1.5 * state.trend.scatter:
-            uncut = _Settling(request, series, 0, 0.0, statistics.average(series.y), whole, state.mean_of_all)
-            state = uncut if uncut.drifts else state
+        if whole.scatter < 1.3 * state.trend.scatter and whole.slope and state.trend.slope / whole.slope > 0.5:
+            uncut = _settling(request, series, 0, 0.0)
+            state = uncut if uncut.slopes else state
     return Outcome(
         title=f"Drift of {column}" if state.drifts else title,
         status="completed" if state.drifts or state.error is not None else "insufficient",
@@ -109,9 +132,9 @@ def run(subject: Subject, request: Stationary) -> Outcome:
         estimates=() if state.drifts else (_estimate(state),),
         figures=(_figure(state),),
         procedure=(
-            "Initial transients were found by the marginal standard error rule (White 1997) and discarded with a "
-            "margin of one half; standard errors allow for autocorrelation through the initial monotone sequence "
-            "estimator (Geyer 1992), and the remaining rows were tested for a linear drift."
+            "Initial transients were found by the marginal standard error rule (White 1997) and discarded to "
+            "twice that length; standard errors allow for autocorrelation through the initial monotone sequence "
+            "estimator (Geyer 1992), and the remaining rows were tested for a drift or a change of level."
         ),
         references=(
             "K. P. White Jr., An effective truncation heuristic for bias reduction in simulation output, "
@@ -119,6 +142,13 @@ def run(subject: Subject, request: Stationary) -> Outcome:
             "C. J. Geyer, Practical Markov chain Monte Carlo, Statistical Science 7, 473-483 (1992).",
         ),
     )
+
+
+def _settling(request: Stationary, series: Samples, start: int, warm_up_sigmas: float) -> _Settling:
+    x, y = series.x[start:], series.y[start:]
+    shift = statistics.shift(y) if len(y) >= 2 * statistics.MIN_ROWS else None
+    average, trend = statistics.average(y), statistics.trend(x, y)
+    return _Settling(request, series, start, warm_up_sigmas, average, trend, shift, float(series.y.mean()))
 
 
 def _findings(state: _Settling) -> list[Finding]:
@@ -149,6 +179,20 @@ def _findings(state: _Settling) -> list[Finding]:
 
 def _drift(state: _Settling) -> Finding:
     trend, series = state.trend, state.series
+    if (jump := state.jump) and not (state.slopes and jump.scatter > 0.9 * trend.scatter):
+        text = (
+            f"{series.column} moves {'up' if jump.change > 0 else 'down'} by {state.amount(abs(jump.change))} near "
+            f"{series.x_axis.label} {position(series.x[state.start + jump.row])} and stays there, "
+            "so its mean is not an equilibrium average."
+        )
+        advice = "Look for a transition, restart or changed setting there, and average the two parts separately."
+        return state.finding("drift", "warn", abs(jump.change) / (jump.scatter or 1e-9), text, advice)
+    if not state.slopes and (departure := state.departure):
+        text = (
+            f"{series.column} ends {state.amount(abs(departure))} {'above' if departure > 0 else 'below'} its earlier "
+            "level, over ten times its earlier fluctuation, so its mean is not an equilibrium average."
+        )
+        return state.finding("drift", "warn", 10, text, "Look for an instability or a transition in the last rows.")
     size = abs(trend.change) / trend.scatter if trend.scatter > 1e-9 * abs(trend.change) else None
     text = (
         f"{series.column} {'rises' if trend.change > 0 else 'falls'} by {state.amount(abs(trend.change))} from "
@@ -259,7 +303,7 @@ def _figure(state: _Settling) -> Figure:
     if state.drifts:
         line = tuple(trend.intercept + trend.slope * x for x in ends)
         drawn.append(Series(label="fitted drift", style="fit", x=ends, y=line))
-        caption = "The fitted line shows a drift that lasts to the end."
+        caption = "The series does not settle; the line is a least-squares fit."
     else:
         band = None if state.error is None else (state.error,) * 2
         drawn.append(Series(label="mean", style="fit", x=ends, y=(state.average.mean,) * 2, error=band))

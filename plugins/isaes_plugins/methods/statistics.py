@@ -12,7 +12,9 @@ MIN_EFFECTIVE_SAMPLES = 20
 """With fewer, the error of the error bar is too large for it to be honest."""
 ALARM_SIGMAS = 4.0
 """Chance exceeds this once in 16,000 tests, so a run of many columns raises no alarm by luck."""
+_CERTAIN = 40.0
 _MAX_BLOCKS = 4096
+_COARSE_BLOCKS = 256
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Trend:
     """Standard deviation about the line."""
     sigmas: float
     """Significance of the slope, allowing for correlation."""
+
+
+@dataclass(frozen=True)
+class Shift:
+    row: int
+    change: float
+    scatter: float
+    """Standard deviation about the two levels."""
+    sigmas: float
+    """Overstated by about one, because the best of all rows was chosen."""
 
 
 @dataclass(frozen=True)
@@ -83,18 +95,22 @@ def warm_up(values: Array) -> WarmUp:
     if cut == 0:
         return WarmUp(0, 0.0)
     # The rule cuts where the transient sinks into the noise, while its tail would still bias the mean.
-    rows = min(math.ceil(1.5 * cut), count // 2)
+    rows = min(2 * cut, count // 2)
     rest = average(values[rows:])
     if rest.sd == 0:
         return WarmUp(min(cut, rows), _CERTAIN)
     # A transient may overshoot, so that its mean is unremarkable: try its opening parts as well.
+    offsets = {length: abs(float(values[:length].mean()) - rest.mean) for length in (cut, max(cut // 4, 1), 1)}
+    # A transient is at its strongest at the start; a burst further in is a heavy tail, and belongs in the mean.
+    if max(offsets[1], abs(float(values[: max(cut // 8, 1)].mean()) - rest.mean)) < 0.75 * offsets[cut]:
+        return WarmUp(0, 0.0)
     clearest = max(
         sigmas(
-            float(values[:length].mean()) - rest.mean,
+            offset,
             math.hypot(rest.sd * math.sqrt(min(1.0, rest.inefficiency / length)), rest.standard_error),
             rest.freedom if length > rest.inefficiency else rest.effective_samples,
         )
-        for length in {cut, max(cut // 4, 1), 1}
+        for length, offset in offsets.items()
     )
     return WarmUp(rows, clearest) if clearest > 3 else WarmUp(0, clearest)
 
@@ -111,7 +127,18 @@ def trend(x: Array, values: Array) -> Trend:
     return Trend(slope, error, mean - slope * x_mean, change, residual.sd, sigmas(slope, error, residual.freedom))
 
 
-_CERTAIN = 40.0
+def shift(values: Array) -> Shift:
+    """The single change of level that best explains the series, with at least five rows on each side."""
+    count = len(values)
+    width = -(-count // _MAX_BLOCKS)
+    blocks = block_means(values - values.mean(), width)
+    before = np.arange(5, len(blocks) - 4)
+    gains = np.cumsum(blocks)[before - 1] ** 2 / (before * (len(blocks) - before))
+    row = width * int(before[np.argmax(gains)])
+    first, second = float(values[:row].mean()), float(values[row:].mean())
+    residual = average(np.concatenate([values[:row] - first, values[row:] - second]))
+    error = residual.sd * math.sqrt(sum(min(1.0, residual.inefficiency / rows) for rows in (row, count - row)))
+    return Shift(row, second - first, residual.sd, sigmas(second - first, error, residual.freedom))
 
 
 def sigmas(difference: float, error: float, freedom: float) -> float:
@@ -145,8 +172,10 @@ def block_means(values: Array, width: int) -> Array:
 
 def _variance_of_mean(values: Array) -> tuple[float, float]:
     """Geyer's initial monotone sequence estimate, and its degrees of freedom."""
-    count = len(values)
     centred = _without_oscillation(values - values.mean())
+    # Coarse blocks lift a weak, slow correlation out of the noise, at which the sum would otherwise stop.
+    centred = block_means(centred, -(-len(values) // _COARSE_BLOCKS))
+    count = len(centred)
     size = 1 << (2 * count - 1).bit_length()
     covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[: count // 2 * 2] / count
     pairs = covariance[0::2] + covariance[1::2]
@@ -155,7 +184,8 @@ def _variance_of_mean(values: Array) -> tuple[float, float]:
     total = 2 * float(np.minimum.accumulate(pairs[:used]).sum()) - float(covariance[0])
     window = 4 * used - 1
     # Subtracting the sample mean lowers every covariance in the window by the variance of that mean.
-    return total / max(count - window, count / 4), count / window
+    # The monotone sequence tapers its window, which steadies the sum as a triangular window would.
+    return total / max(count - window, count / 4), min(1.5 * count / window, count - 1)
 
 
 def _without_oscillation(centred: Array) -> Array:

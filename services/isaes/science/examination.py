@@ -17,7 +17,7 @@ DEFAULT_QUESTION = "Is this run sound, and which of its results can be trusted?"
 
 def examine(reading: Reading, config: Config, question: str | None, plugins: Plugins, prefix: str = "A") -> Examination:
     """Deterministic. Raises BadInput for a declared check that cannot be evaluated as written."""
-    planned = plan(reading, config, plugins)
+    planned = plan(reading, plugins)
     subject = Subject(None, planned.tables, reading.messages, reading.progress)
     analyses: list[Analysis] = []
     for expectation in planned.health:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from isaes.science.analysis import column_of
-from isaes.science.config import Config
 from isaes.science.verdict import listed
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.dataset import Table
@@ -41,14 +42,14 @@ class Plan:
         )
 
 
-def plan(reading: Reading, config: Config, plugins: Plugins) -> Plan:
-    known = [*config.expectations(), *reading.expectations]
+def plan(reading: Reading, plugins: Plugins) -> Plan:
     guessed: list[Expectation] = []
     tables: dict[str, Table] = {}
     remarks: dict[str, list[str]] = {}
     for table in reading.tables:
         for guesser in () if table.dataset.metadata.get("understood") else plugins.guessers.values():
-            dataset, guess = table.dataset, guesser.guess(table)
+            with np.errstate(all="ignore"):
+                dataset, guess = table.dataset, guesser.guess(table)
             layout = guess.layout if guess.layout and dataset.layout == "table" else dataset.layout
             table = Table(dataset.model_copy(update={"layout": layout, "axis": dataset.axis or guess.axis}), table.data)
             guessed += guess.expectations
@@ -56,8 +57,8 @@ def plan(reading: Reading, config: Config, plugins: Plugins) -> Plan:
                 remarks.setdefault(sentence, []).append(dataset.name)
         tables[table.dataset.name] = table
     checks = _prevailing(
-        [each for each in known if each.origin == "declared"],
-        [each for each in known if each.origin != "declared"],
+        [each for each in reading.expectations if each.origin == "declared"],
+        [each for each in reading.expectations if each.origin != "declared"],
         guessed,
     )
     wanted = {"completion": reading.progress, "messages": reading.messages, "finite": reading.tables}
