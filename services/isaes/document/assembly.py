@@ -19,8 +19,8 @@ def assemble(examination: Examination, run_name: str, snapshot: Snapshot | None 
     limitations = (
         *conclusions.limitations,
         *_stop(conclusions),
-        *_unfinished(analyses),
-        *_unchecked(examination, analyses),
+        *gaps(examination, analyses),
+        "Only the listed checks were made. They do not show that the model describes the real system.",
         *_judgement(conclusions),
     )
     return Report(
@@ -34,6 +34,12 @@ def assemble(examination: Examination, run_name: str, snapshot: Snapshot | None 
             "isaes_version": version("isaes"),
         }
     )
+
+
+def gaps(examination: Examination, analyses: Sequence[Analysis]) -> Iterator[str]:
+    """A sentence for each kind of thing that was not read, or not checked to the end."""
+    yield from _unfinished(analyses)
+    yield from _unchecked(examination, analyses)
 
 
 def _stop(conclusions: Conclusions) -> Iterator[str]:
@@ -63,7 +69,6 @@ def _unchecked(examination: Examination, analyses: Sequence[Analysis]) -> Iterat
         yield f"Read, but no check of its own was completed: {_some(unchecked)}."
     if examination.verdict == "unassessed":
         yield "No numerical expectation could be checked; declare one under [[checks]] in isaes.toml."
-    yield "Only the listed checks were made. They do not show that the model describes the real system."
 
 
 def _judgement(conclusions: Conclusions) -> Iterator[str]:

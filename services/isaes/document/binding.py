@@ -134,7 +134,10 @@ def _subject(literal: Literal, values: Sequence[Value]) -> frozenset[str]:
 
     Three digits identify a value well enough by themselves, unless they repeat what was only expected.
     """
-    computed = {word for value in values if not value.expected for word in stems(value.path)}
+    # A fraction is no count: "time step 0.005" does not speak of `steps`.
+    kinds = int | float if literal.value == literal.value.to_integral_value() else float
+    results = (value for value in values if not value.expected and isinstance(value.content, kinds))
+    computed = {word for value in results for word in stems(value.path)}
     wished = {word for value in values if value.expected and _equals(literal, value) for word in stems(value.path)}
     return literal.subject & computed if literal.digits < 3 else literal.subject & computed & wished
 
@@ -168,9 +171,8 @@ def _parameter(literal: Literal, parameters: Sequence[Parameter], values: Sequen
         if isinstance(parameter.value, str) or not _same_unit(literal, parameter.unit):
             continue
         named = bool(stems(parameter.name) & literal.context)
-        if (about and (not named or stems(parameter.name) & about == stems(parameter.name))) or (
-            literal.percent and not named
-        ):
+        poses_as_result = about and (not named or stems(parameter.name) <= about)
+        if poses_as_result or (literal.percent and not named):
             continue
         value = parameter.value * (100 if literal.percent and parameter.unit != "%" else 1)
         if literal.rounds_from(value) and (literal.digits > 1 or math.isclose(value, float(literal.value))):

@@ -101,7 +101,8 @@ def find_literals(text: str, names: Collection[str] = ()) -> Iterator[Literal]:
         percent = re.match(_PERCENT, after, re.IGNORECASE)
         left = _words(re.split(r"[.;!?]\s|\d", before)[-1])
         right = _words(re.split(r"[.,;!?(]|\d", re.sub(r"^(st|nd|rd|th)\b", "", after))[0])
-        subject = ["order"] if match["scaling"] else left[-1:] + right[:1]
+        following = re.findall(r"^(?:st|nd|rd|th)?[ -]([a-z]+)", after.lower())
+        subject = ["order"] if match["scaling"] else left[-1:] + following
         yield Literal(
             start,
             position + (percent.end() if percent else 0),

@@ -1,10 +1,59 @@
-"""The report as one self-contained HTML page."""
+"""The report as one self-contained HTML page, which runs no script and loads nothing."""
 
-from html import escape
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from isaes.document.outline import outline, some, spans
+from isaes.sdk.figure import Figure
+from isaes.sdk.numbers import format_number
 from isaes.sdk.report import Report
+
+TEMPLATES = Path(__file__).parent / "templates"
 
 
 def render_page(report: Report) -> str:
-    findings = "".join(f"<li>{escape(finding.summary)}</li>" for finding in report.findings)
-    return f"<!doctype html><meta charset=utf-8><h1>{escape(report.title)}</h1>{report.verdict}<ul>{findings}</ul>"
+    contents = outline(report)
+    style = (TEMPLATES / "report.css").read_text(encoding="utf-8")
+    linked = {number.path for claim in report.claims for number in claim.numbers} | {n.path for n in report.numbers}
+    return _template().render(
+        outline=contents,
+        report=report,
+        anchors={evidence.analysis.id for evidence in contents.evidence.shown},
+        described={dataset.name: dataset.description for dataset in report.datasets},
+        parameters=some(sorted(report.parameters, key=lambda parameter: parameter.name not in linked)),
+        style=Markup(style),
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(some=some, spans=spans, svg=_svg)
+    environment.filters.update(number=_number, words=lambda name: name.replace("_", " "))
+    return environment.get_template("report.html")
+
+
+def _svg(figure: Figure) -> Markup:
+    # A report without figures is spared matplotlib's import.
+    from isaes.document.drawing import draw_svg
+
+    return Markup(draw_svg(figure))
+
+
+def _number(value: object) -> object:
+    """Inputs and counts are shown in full."""
+    if isinstance(value, float):
+        return format_number(value, 15)
+    return f"{value:,}" if type(value) is int else value

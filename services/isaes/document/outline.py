@@ -1,0 +1,223 @@
+"""What a report says and in what order, chosen and worded once for every format that lays it out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from isaes.document.assembly import gaps
+from isaes.document.values import values_of
+from isaes.sdk.analysis import Analysis, Estimate, Finding, Rows
+from isaes.sdk.claim import BoundNumber
+from isaes.sdk.dataset import Dataset
+from isaes.sdk.figure import Figure
+from isaes.sdk.numbers import format_measurement, format_number
+from isaes.sdk.reading import Progress
+from isaes.sdk.report import Report
+
+T = TypeVar("T")
+
+MAX_FIGURES = 6
+"""Each takes tens of milliseconds to draw. Up to twice as many are drawn where claims cite them."""
+MAX_ANALYSES = 60
+MAX_ROWS = 150
+MAX_VALUES = 40
+
+VERDICTS = {
+    "healthy": ("Healthy", "pass", "Every check that could be made passed."),
+    "usable_with_caveats": ("Usable with caveats", "warn", "No check failed, but read the warnings first."),
+    "unassessed": ("Unassessed", "insufficient", "Nothing numerical could be checked."),
+    "defective": ("Defective", "fail", "A check failed. Do not rely on what it affects."),
+    "incomplete": ("Incomplete", "fail", "The run was cut short."),
+    "failed": ("Failed", "fail", "The run crashed or diverged, so no averages are given."),
+}
+"""Each verdict's name, the finding status whose colour it takes, and its meaning."""
+SEVERITY = ("fail", "warn", "insufficient", "note", "pass")
+ENDINGS = {"crashed": "Crashed", "cut_short": "Cut short", "finished": "Finished"}
+"""Worst first."""
+
+
+@dataclass(frozen=True)
+class Some(Generic[T]):
+    """The first few of a list, and a count of those left to `report.json`."""
+
+    shown: Sequence[T]
+    more: int
+
+
+@dataclass(frozen=True)
+class Ending:
+    progress: Progress
+    word: str
+    extent: str
+
+
+@dataclass(frozen=True)
+class Result:
+    estimate: Estimate
+    measurement: str
+    error_kind: str
+    window: str
+    samples: str
+
+
+@dataclass(frozen=True)
+class Plate:
+    number: int
+    figure: Figure
+    analysis: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the numbers of an analysis came from."""
+
+    dataset: str
+    columns: str
+    window: str
+    file: str | None
+    sha256: str | None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    analysis: Analysis
+    sources: Some[Source]
+    values: Some[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Outline:
+    report: Report
+    verdict: tuple[str, str, str]
+    endings: Some[Ending]
+    findings: Sequence[Finding]
+    gaps: Sequence[str]
+    """What was left unchecked or unread."""
+    results: Some[Result]
+    plates: Sequence[Plate]
+    """The first belongs on page one."""
+    undrawn: int
+    evidence: Some[Evidence]
+    unfinished: Some[Analysis]
+    methods: str
+    references: Sequence[str]
+
+
+def outline(report: Report) -> Outline:
+    """Choose what to show. However large the run, what a claim or bound number cites is among it."""
+    findings = sorted(report.findings, key=lambda finding: SEVERITY.index(finding.status))
+    datasets = {dataset.name: dataset for dataset in report.datasets}
+    hashes = {file.file: file.sha256 for file in report.files}
+    cited = _cited(report)
+    ranked = _by_importance(report, findings, cited)
+    chosen = {analysis.id for analysis in ranked[:MAX_ANALYSES]} | set(cited)
+    shown = [analysis for analysis in report.analyses if analysis.id in chosen]
+    plates = _plates([analysis for analysis in ranked if analysis.id in chosen], cited)
+    endings = sorted(report.progress, key=lambda progress: list(ENDINGS).index(progress.ending))
+    completed = [analysis for analysis in report.analyses if analysis.status == "completed"]
+    results = some(report.estimates)
+    return Outline(
+        report=report,
+        verdict=VERDICTS[report.verdict],
+        endings=some([Ending(each, ENDINGS[each.ending], _extent(each)) for each in endings]),
+        findings=findings,
+        gaps=list(gaps(report, report.analyses)),
+        results=Some([_result(each, datasets.get(each.dataset)) for each in results.shown], results.more),
+        plates=plates,
+        undrawn=sum(len(analysis.figures) for analysis in report.analyses) - len(plates),
+        evidence=Some([_evidence(each, datasets, hashes) for each in shown], len(report.analyses) - len(shown)),
+        unfinished=some([analysis for analysis in report.analyses if analysis.status != "completed"]),
+        methods=" ".join(some(_once(analysis.procedure for analysis in completed)).shown),
+        references=some(_once(reference for analysis in completed for reference in analysis.references)).shown,
+    )
+
+
+def some(items: Sequence[T], limit: int = MAX_ROWS) -> Some[T]:
+    return Some(items[:limit], max(0, len(items) - limit))
+
+
+def spans(text: str, numbers: Iterable[BoundNumber], field: str) -> list[tuple[str, BoundNumber | None]]:
+    """Split a field's text into plain stretches and the numbers that link to evidence."""
+    parts: list[tuple[str, BoundNumber | None]] = []
+    position = 0
+    for number in sorted((each for each in numbers if each.field == field), key=lambda each: each.start):
+        parts += [(text[position : number.start], None), (text[number.start : number.end], number)]
+        position = number.end
+    return [*parts, (text[position:], None)]
+
+
+def _cited(report: Report) -> list[str]:
+    numbers = (*report.numbers, *(number for each in report.claims for number in each.numbers))
+    numbers += tuple(number for decision in report.decisions for number in decision.numbers)
+    return _once([*(name for claim in report.claims for name in claim.analyses), *(each.analysis for each in numbers)])
+
+
+def _by_importance(report: Report, findings: Sequence[Finding], cited: Sequence[str]) -> list[Analysis]:
+    """Problems first, then the leading result, what claims rest on, and the rest."""
+    order = _once(
+        [
+            *(finding.analysis for finding in findings if finding.status in ("fail", "warn")),
+            *(estimate.analysis for estimate in report.estimates[:1]),
+            *cited,
+            *(finding.analysis for finding in findings[:5]),
+            *(estimate.analysis for estimate in report.estimates[:5]),
+            *(analysis.id for analysis in report.analyses if analysis.status in ("failed", "blocked")),
+            *(finding.analysis for finding in findings),
+            *(analysis.id for analysis in report.analyses),
+        ]
+    )
+    analyses = {analysis.id: analysis for analysis in report.analyses}
+    return [analyses[name] for name in order if name in analyses]
+
+
+def _plates(ranked: Sequence[Analysis], cited: Sequence[str]) -> list[Plate]:
+    """Every analysis's main figure comes before any second one."""
+    plates: list[Plate] = []
+    candidates = [(place, each.id, figure) for each in ranked for place, figure in enumerate(each.figures)]
+    for _, analysis, figure in sorted(candidates, key=lambda candidate: candidate[0]):
+        room = len(plates) < MAX_FIGURES * (2 if analysis in cited else 1)
+        if room and all(plate.figure != figure for plate in plates):
+            plates.append(Plate(len(plates) + 1, figure, analysis))
+    return plates
+
+
+def _extent(progress: Progress) -> str:
+    if progress.done is None:
+        return ""
+    requested = "" if progress.requested is None else f" of {progress.requested:,.12g}"
+    return f"{progress.done:,.12g}{requested} {progress.unit}"
+
+
+def _result(estimate: Estimate, dataset: Dataset | None) -> Result:
+    samples = estimate.effective_samples
+    return Result(
+        estimate,
+        format_measurement(estimate.value, estimate.standard_error, estimate.unit),
+        "too short for an error bar" if estimate.standard_error is None else estimate.error_kind,
+        _window(estimate.first_row, dataset.rows) if dataset else f"from {estimate.first_row + 1:,}",
+        "–" if samples is None else f"{samples:,.0f}" if samples >= 10 else format_number(samples, 2),
+    )
+
+
+def _window(start: int, stop: int) -> str:
+    """Rows as people count them: from 1, with both ends included."""
+    return f"{start + 1:,}–{stop:,}" if stop > start else "none"
+
+
+def _evidence(analysis: Analysis, datasets: dict[str, Dataset], hashes: dict[str, str]) -> Evidence:
+    def source(rows: Rows) -> Source:
+        file = datasets[rows.dataset].file if rows.dataset in datasets else None
+        columns = ", ".join(rows.columns[:8]) + (" …" if len(rows.columns) > 8 else "")
+        return Source(rows.dataset, columns, _window(rows.start, rows.stop), file, hashes.get(file or ""))
+
+    used = some(analysis.used, 8)
+    values = some(sorted(values_of(analysis), key=lambda value: value.siblings > 1), MAX_VALUES)
+    return Evidence(
+        analysis,
+        Some([source(rows) for rows in used.shown], used.more),
+        Some([(value.path, value.printed()) for value in values.shown], values.more),
+    )
+
+
+def _once(texts: Iterable[str | None]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text]
