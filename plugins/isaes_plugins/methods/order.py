@@ -20,6 +20,7 @@ ERROR_NAME = re.compile(r"err|(^|[^a-z])(l_?[12]|l_?inf)($|[^a-z])|^e_?(l?[12]|l
 COUNT_NAME = re.compile(
     r"n[xyzt]?|(n|num)?_?(cells|points|pts|nodes|elements|elems?|dofs?|intervals|grid)|(n|num)_?steps", re.IGNORECASE
 )
+_FLOOR_ADVICE = "Look for another error that takes over: a solver tolerance, a second step size, or printed digits."
 
 
 class Order(Record):
@@ -57,7 +58,13 @@ def run(subject: Subject, request: Order) -> Outcome:
         "expected": {"order": request.expected},
     }
     unit, estimates = table.unit(column), []
-    if not errors and study.chosen is not None and study.order is not None and study.order >= 0.5:
+    if (
+        not errors
+        and study.chosen is not None
+        and study.order is not None
+        and study.order >= 0.5
+        and finding.topic != "floor"
+    ):
         stop = study.chosen + 3
         correction = refinement.richardson_correction(steps[:stop], y[:stop], study.order)
         # An order above the scheme's own is luck, and must not shrink the error bar.
@@ -139,6 +146,9 @@ def _judge(request: Order, study: refinement.Convergence, errors: Array) -> Find
     if order is None and last < before:
         text = f"{column} oscillates under refinement, last by {format_number(float(last))}, so it shows no order."
         return finding("oscillates", "warn", text, "Add finer levels; these values cannot be extrapolated.")
+    if (order is None or order < 0.25) and last < 1e-3 * errors[0]:
+        text = f"{column} converges at first, but its error or change stalls near {format_number(float(last))}."
+        return finding("floor", "warn", text, _FLOOR_ADVICE)
     if order is None or order < 0.25:
         text = (
             f"{column} does not converge: its error or change goes from {format_number(float(before))} to "
@@ -163,7 +173,7 @@ def _judge(request: Order, study: refinement.Convergence, errors: Array) -> Find
         return finding("pre_asymptotic", "warn", text, "Add finer levels to reach the asymptotic range.")
     if not study.settled and any(each and abs(each - expected) <= allowed for each in study.orders[: study.chosen]):
         text += ", on the finest levels only; coarser ones reach it."
-        return finding("floor", "warn", text, "Look for another error that takes over: a tolerance, or printed digits.")
+        return finding("floor", "warn", text, _FLOOR_ADVICE)
     advice = "Check each stage, boundary condition and source term: one of lower order sets the order of the whole."
     return finding("below", "fail", f"{text}.", advice)
 

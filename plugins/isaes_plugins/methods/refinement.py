@@ -28,8 +28,7 @@ def from_errors(steps: Array, errors: Array) -> Convergence:
         for i in range(len(steps) - 1)
     ]
     # Errors come without the size of the solution, which is taken to be one unless they say otherwise.
-    scale = max(1.0, float(errors.max())) if errors.max() > 1e-10 else float(errors.max())
-    return _choose(orders, errors[1:] / scale)
+    return _choose(orders, errors[1:] / max(1.0, float(errors.max())))
 
 
 def from_values(steps: Array, values: Array) -> Convergence:
@@ -42,10 +41,8 @@ def _choose(orders: list[float | None], remaining: Array) -> Convergence:
     """Step back from the fine end while the order is erratic and the relative error small enough for round-off."""
     for index in reversed(range(len(orders))):
         order, settled = orders[index], index > 0 and _agree(orders[index - 1], orders[index])
-        if remaining[index] < 1e-14:
-            continue
         converging = order is not None and order > 0.25
-        if (settled and converging) or remaining[index] > 1e-10 or (index == 0 and converging):
+        if (settled and converging) or remaining[index] > 1e-10 or (index == 0 and converging and remaining[0] > 1e-14):
             return Convergence(orders, index, settled)
     return Convergence(orders, None, False)
 

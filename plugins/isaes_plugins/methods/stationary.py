@@ -207,7 +207,9 @@ def _drift(state: _Settling) -> Finding:
 def _transient(state: _Settling) -> list[Finding]:
     series, error = state.series, state.average.standard_error
     material = abs(state.bias) > max(MATERIAL_BIAS * error, state.negligible)
-    if not material or state.warm_up_sigmas <= statistics.ALARM_SIGMAS:
+    # Few independent samples understate how far the series wanders by itself.
+    needed = statistics.ALARM_SIGMAS * (1.5 if state.average.too_short else 1)
+    if not material or state.warm_up_sigmas <= needed:
         return []
     size = abs(state.bias) / state.error if state.error else None
     end = f"{series.x_axis.label} {position(series.x[state.start])}"

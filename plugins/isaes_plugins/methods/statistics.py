@@ -112,6 +112,12 @@ def warm_up(values: Array) -> WarmUp:
         )
         for length, offset in offsets.items()
     )
+    # With heavy tails, sigmas overstate the surprise: what the rest of the series nearly matches is no alarm.
+    if all(
+        offset < 1.5 * np.abs(block_means(values[rows:], length) - rest.mean).max()
+        for length, offset in offsets.items()
+    ):
+        clearest = min(clearest, ALARM_SIGMAS)
     return WarmUp(rows, clearest) if clearest > 3 else WarmUp(0, clearest)
 
 
