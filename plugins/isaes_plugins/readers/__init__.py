@@ -12,6 +12,6 @@ if TYPE_CHECKING:
 
 @hookimpl
 def isaes_readers() -> list[Reader]:
-    from isaes_plugins.readers import inputs, tables
+    from isaes_plugins.readers import inputs, lammps, tables
 
-    return [inputs.READER, tables.READER]
+    return [*lammps.READERS, inputs.READER, tables.READER]

@@ -43,26 +43,37 @@ def read_rows(content: bytes, start: int, stop: int, form: RowFormat, first_line
     """Parse `content[start:stop]`, which holds whole lines that end in a line feed."""
     parsed = ParsedRows()
     pieces: list[list[Array]] = [[] for kind in form.kinds if kind != "ignored"]
-    for text in slices(content, start, stop):
-        columns = None
-        if stop - start >= BULK_BYTES:
-            from isaes.sdk.bulk_rows import read_regular_rows
-
-            columns = read_regular_rows(text, form)
-        if columns is None:
-            columns = _read_each_line(text, form, first_line, parsed.strays)
+    for text, regular in _in_bulk(content, start, stop, form, _SLICE_BYTES):
+        columns = regular or _read_each_line(text, form, first_line, parsed.strays)
         for piece, column in zip(pieces, columns, strict=True):
             piece.append(column)
         first_line += text.count(b"\n")
     while pieces:
-        parsed.columns.append(np.concatenate(pieces.pop(0) or [np.empty(0)]))
+        parsed.columns.append(np.concatenate(pieces.pop(0)))
     return parsed
 
 
-def slices(content: bytes, start: int, stop: int, boundary: bytes = b"\n") -> Iterator[bytes]:
+def _in_bulk(
+    content: bytes, start: int, stop: int, form: RowFormat, size: int
+) -> Iterator[tuple[bytes, list[Array] | None]]:
+    """Each slice, with its columns if polars could read them. One odd line slows only the small slice around it."""
+    if stop - start < BULK_BYTES:
+        yield content[start:stop], None
+        return
+    from isaes.sdk.bulk_rows import read_regular_rows
+
+    for text in slices(content, start, stop, size=size):
+        columns = read_regular_rows(text, form)
+        if columns is None and size == _SLICE_BYTES:
+            yield from _in_bulk(text, 0, len(text), form, size // 64)
+        else:
+            yield text, columns
+
+
+def slices(content: bytes, start: int, stop: int, boundary: bytes = b"\n", size: int = _SLICE_BYTES) -> Iterator[bytes]:
     """Pieces of a few megabytes, so that working copies stay small. `boundary` begins with a line feed."""
     while start < stop:
-        end = content.find(boundary, start + _SLICE_BYTES, stop) + 1 or stop
+        end = content.find(boundary, start + size, stop) + 1 or stop
         yield content[start:end]
         start = end
 

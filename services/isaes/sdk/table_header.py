@@ -55,6 +55,8 @@ def _cells(line: str, form: RowFormat) -> list[str] | None:
     """The line as one name for each column, if it can be split so."""
     width = len(form.kinds)
     comment = _is_comment(line)
+    if line.startswith("@"):  # A plotting directive.
+        return None
     text = _without_label(uncomment(line)) if comment else line
     ways = [split_fields(text, form.separator)] if form.separator else []
     if comment or form.separator in (None, "\t"):
@@ -73,7 +75,7 @@ def _cells(line: str, form: RowFormat) -> list[str] | None:
         cells = [cell.strip() for cell in cells]
         if len(cells) > width and not any(cells[width:]):
             cells = cells[:width]
-        if len(cells) == width and not (comment and any(cell and to_number(cell) is not None for cell in cells[:1])):
+        if len(cells) == width and not (comment and any(cell and to_number(cell) is not None for cell in cells)):
             return cells
     return None
 

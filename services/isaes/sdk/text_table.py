@@ -85,6 +85,8 @@ def _find_layout(lines: list[str]) -> tuple[RowFormat, int]:
     split = _best_split(sample)
     rows = list(split.rows.values())
     cells = [[row[at].strip() for row in rows] for at in range(split.width)]
+    if split.separator is None and any(cell[:1] == "(" and _is_number(cell[1:]) for cell in rows[-1]):
+        raise Unreadable("vectors in parentheses are not read")
     kinds = tuple(_kind(column) for column in cells)
     numeric = [cell for column, kind in zip(cells, kinds, strict=True) if kind == "number" for cell in column]
     form = RowFormat(kinds, split.separator, _has_decimal_commas(numeric, split.separator))
