@@ -132,3 +132,5 @@ def test_any_numbers_give_the_same_examination_twice(plugins, axis, name, values
     dataset = Dataset(name="a", file="a", rows=len(values), columns=tuple(Column(name=each) for each in data))
     first, second = (examine(Reading(tables=[Table(dataset, data)]), Config(), None, plugins) for _ in range(2))
     assert first.canonical() == second.canonical()
+    assert not [each for each in first.assumptions if "failed" in each]
+    assert not [each for each in first.analyses if "method failed" in (each.error or "")]

@@ -82,7 +82,7 @@ def run(subject: Subject, request: Conserved) -> Outcome:
             if deviation
             else "it never changes."
         )
-    elif abs(trend.change) > tolerance and abs(trend.change) > deviation / 2:
+    elif abs(trend.change) > tolerance and abs(trend.change) > 0.75 * deviation:
         status, topic = "fail", "drift"
         # A line fitted to a step overshoots it, and must not report more than ever happened.
         change = min(abs(trend.change), deviation)
@@ -92,7 +92,8 @@ def run(subject: Subject, request: Conserved) -> Outcome:
         )
     else:
         # A bounded wobble is the ordinary error of a sound integrator, unless someone set a limit on it.
-        status, topic = "fail" if given or deviation > 10 * tolerance else "warn", "excursion"
+        wobble = not given and abs(trend.change) <= tolerance and deviation <= 10 * tolerance
+        status, topic = "warn" if wobble else "fail", "excursion"
         text = (
             f"{request.column} is not conserved: by {series.x_axis.label} {position(series.x[worst])} it has "
             f"{'risen' if y[worst] > y[0] else 'fallen'} by {size(deviation)}; {allowed} is allowed."

@@ -114,7 +114,8 @@ def _said(message: Message, subject: Subject) -> Finding:
 def finite(subject: Subject, _: NoParameters) -> Outcome:
     tables = [subject.table] if subject.dataset else list(subject.tables.values())
     findings: list[Finding] = []
-    used, figures = [], []
+    figures: list[Figure] = []
+    used = []
     checked = non_finite = 0
     for table in tables:
         columns = {name: numbers(table, name) for name in numeric_columns(table) if table.dataset.rows}

@@ -133,7 +133,7 @@ def run(subject: Subject, request: Stationary) -> Outcome:
         figures=(_figure(state),),
         procedure=(
             "Initial transients were found by the marginal standard error rule (White 1997) and discarded to "
-            "twice that length; standard errors allow for autocorrelation through the initial monotone sequence "
+            "up to twice that length; standard errors allow for autocorrelation through the initial monotone sequence "
             "estimator (Geyer 1992), and the remaining rows were tested for a drift or a change of level."
         ),
         references=(

@@ -99,6 +99,10 @@ def warm_up(values: Array) -> WarmUp:
     rest = average(values[rows:])
     if rest.sd == 0:
         return WarmUp(min(cut, rows), _CERTAIN)
+    # Where the later half of the cut already looks like the rest, the rule overshot and needs no margin.
+    later = values[cut // 2 : cut]
+    if abs(later.mean() - rest.mean) < 2 * rest.sd * math.sqrt(min(1.0, rest.inefficiency / len(later))):
+        rows = min(cut, rows)
     # A transient may overshoot, so that its mean is unremarkable: try its opening parts as well.
     offsets = {length: abs(float(values[:length].mean()) - rest.mean) for length in (cut, max(cut // 4, 1), 1)}
     # A transient is at its strongest at the start; a burst further in is a heavy tail, and belongs in the mean.

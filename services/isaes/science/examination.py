@@ -25,9 +25,12 @@ def examine(reading: Reading, config: Config, question: str | None, plugins: Plu
     failed = verdict(curate_findings(analyses)) == "failed"
     for expectation in planned.checks:
         # Averages of a run that crashed or diverged mean nothing, though its other checks may show the cause.
-        if failed and expectation.kind == "stationary" and expectation.origin != "declared":
+        withheld = failed and expectation.kind == "stationary"
+        if withheld and expectation.origin != "declared":
             continue
         analysis = _evaluate(expectation, subject, plugins, f"{prefix}{len(analyses) + 1}")
+        if withheld:
+            analysis = unevaluated(expectation, "a run that failed has no valid averages", subject, analysis.id)
         if analysis.findings or analysis.estimates or analysis.status != "completed" or analysis.origin == "declared":
             analyses.append(analysis)
 
@@ -35,15 +38,14 @@ def examine(reading: Reading, config: Config, question: str | None, plugins: Plu
     outcome = verdict(findings)
     if outcome == "failed":
         analyses = [analysis.model_copy(update={"estimates": ()}) for analysis in analyses]
-    datasets = {name: table.dataset for name, table in planned.tables.items()}
     return Examination(
         question=(question or "").strip() or config.question or DEFAULT_QUESTION,
         verdict=outcome,
         findings=findings,
-        estimates=curate_estimates(analyses, datasets),
+        estimates=curate_estimates(analyses),
         progress=tuple(reading.progress),
         assumptions=planned.assumptions([each for each in analyses if each.origin == "guessed"]),
-        datasets=tuple(datasets.values()),
+        datasets=tuple(table.dataset for table in planned.tables.values()),
         skipped=tuple(reading.skipped),
         files=tuple(reading.files),
         parameters=tuple(reading.parameters),

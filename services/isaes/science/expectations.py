@@ -10,6 +10,7 @@ from isaes.science.verdict import listed
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.dataset import Table
 from isaes.sdk.expectation import Expectation
+from isaes.sdk.method import Guess, Guesser
 from isaes.sdk.plugins import Plugins
 from isaes.sdk.reading import Reading
 
@@ -23,6 +24,7 @@ class Plan:
     """By name, with any guessed layout and axis filled in."""
     health: list[Expectation]
     checks: list[Expectation]
+    """The most important first: declared, then read, then guessed, with preparation stages last."""
     remarks: dict[str, list[str]]
     """What the guessers assumed, with the datasets of which they assumed it."""
 
@@ -48,8 +50,7 @@ def plan(reading: Reading, plugins: Plugins) -> Plan:
     remarks: dict[str, list[str]] = {}
     for table in reading.tables:
         for guesser in () if table.dataset.metadata.get("understood") else plugins.guessers.values():
-            with np.errstate(all="ignore"):
-                dataset, guess = table.dataset, guesser.guess(table)
+            dataset, guess = table.dataset, _guess(guesser, table)
             layout = guess.layout if guess.layout and dataset.layout == "table" else dataset.layout
             table = Table(dataset.model_copy(update={"layout": layout, "axis": dataset.axis or guess.axis}), table.data)
             guessed += guess.expectations
@@ -61,9 +62,19 @@ def plan(reading: Reading, plugins: Plugins) -> Plan:
         [each for each in reading.expectations if each.origin != "declared"],
         guessed,
     )
+    preparing = {name for name, table in tables.items() if table.dataset.metadata.get("stage") == "preparation"}
+    checks.sort(key=lambda each: each.origin != "declared" and each.dataset in preparing)
     wanted = {"completion": reading.progress, "messages": reading.messages, "finite": reading.tables}
     health = [Expectation(kind=kind, origin="read") for kind, evidence in wanted.items() if evidence]
     return Plan(tables, health, checks, remarks)
+
+
+def _guess(guesser: Guesser, table: Table) -> Guess:
+    try:
+        with np.errstate(all="ignore"):
+            return guesser.guess(table)
+    except Exception as error:  # noqa: BLE001 (a plugin may raise anything, and the other checks must still run)
+        return Guess(assumptions=(f"The guesser {guesser.name} failed ({type(error).__name__}: {error}).",))
 
 
 def _prevailing(*ranks: list[Expectation]) -> list[Expectation]:

@@ -1,9 +1,8 @@
 """From all that the analyses found to the findings and estimates of a report, and its verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from isaes.sdk.analysis import Analysis, Estimate, Finding
-from isaes.sdk.dataset import Dataset
 from isaes.sdk.examination import Verdict
 
 _STATUSES = ("fail", "warn", "insufficient", "note", "pass")
@@ -41,9 +40,7 @@ def _said_once(group: list[Finding]) -> Finding:
     others = tuple(dict.fromkeys(each.column for each in group if each.column and each.column != lead.column))
     if not others:
         return lead
-    summary = (
-        f"{lead.summary} Also applies to {listed(others)}, with figures of {'their' if others[1:] else 'its'} own."
-    )
+    summary = f"{lead.summary} {'Also passed by' if lead.status == 'pass' else 'Also found in'} {listed(others)}."
     return lead.model_copy(update={"summary": summary, "also": others})
 
 
@@ -53,22 +50,16 @@ def _severity(finding: Finding) -> tuple[int, int, bool, int]:
     return _STATUSES.index(finding.status), _ENDINGS.index(finding.verdict), not leads, _ORIGINS.index(finding.origin)
 
 
-def curate_estimates(analyses: Sequence[Analysis], datasets: Mapping[str, Dataset]) -> tuple[Estimate, ...]:
-    """Declared before read before guessed, production before preparation, and then in the order of the checks."""
+def curate_estimates(analyses: Sequence[Analysis]) -> tuple[Estimate, ...]:
+    """In the order of the analyses, which is that of their importance."""
     findings = [finding for analysis in analyses for finding in analysis.findings]
     leaking = {each.dataset for each in findings if each.kind == "conserved" and each.status == "fail"}
     drifting = {each.dataset for each in findings if each.kind == "stationary" and each.topic == "drift"}
     # Where a leak drives one column, the others are out of equilibrium too, even if their noise hides it.
     unsettled = leaking & drifting
-
-    def importance(analysis: Analysis) -> tuple[bool, bool, int]:
-        dataset = datasets.get(analysis.dataset or "")
-        preparation = dataset is not None and dataset.metadata.get("stage") == "preparation"
-        return analysis.origin != "declared", preparation, _ORIGINS.index(analysis.origin)
-
     return tuple(
         estimate
-        for analysis in sorted(analyses, key=importance)
+        for analysis in analyses
         for estimate in analysis.estimates
         if estimate.dataset not in unsettled or estimate.error_kind != "statistical"
     )
