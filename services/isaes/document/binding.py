@@ -42,7 +42,7 @@ def bind(
     typed = text
     for number in numbers:
         typed = typed[: number.start] + "\0" * (number.end - number.start) + typed[number.end :]
-    refusals = []
+    refusals: list[str] = []
     for literal in find_literals(typed, {*names, *_names_in(analyses)}):
         place = BoundNumber(field=field, start=literal.start, end=literal.end, kind="proposal")
         if value := _computed(literal, values):
@@ -110,7 +110,7 @@ def _bound(place: BoundNumber, value: Value) -> BoundNumber:
 def _computed(literal: Literal, values: Sequence[Value]) -> Value | None:
     """The result that a literal states. A match that could be chance counts only if the words around it name it."""
     about = _subject(literal, values)
-    matches = []
+    matches: list[tuple[bool, int, int, Value]] = []
     for value in values:
         if value.expected or not _equals(literal, value):
             continue
@@ -166,7 +166,7 @@ def _same_unit(literal: Literal, unit: str | None) -> bool:
 def _parameter(literal: Literal, parameters: Sequence[Parameter], values: Sequence[Value]) -> Parameter | None:
     """An input equal to the literal. It cannot stand in for a result that the literal is said to be."""
     about = _subject(literal, values)
-    matches = []
+    matches: list[tuple[bool, int, Parameter]] = []
     for parameter in parameters:
         if isinstance(parameter.value, str) or not _same_unit(literal, parameter.unit):
             continue

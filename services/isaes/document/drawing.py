@@ -60,15 +60,18 @@ def draw_svg(figure: Figure) -> str:
 
 
 def _draw(figure: Figure, salt: str) -> str:
-    with matplotlib.rc_context(), warnings.catch_warnings(), np.errstate(all="ignore"):
+    with (
+        matplotlib.rc_context(_defaults() | _STYLE | {"svg.hashsalt": salt}),
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+    ):
         # The viewer's fonts draw the text, so glyphs that matplotlib lacks do not matter.
         warnings.simplefilter("ignore", UserWarning)
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": salt})
         canvas = Canvas(figsize=(6.6, 3.4))
         axes = canvas.add_subplot()
         entries = _plot(axes, figure)
-        columns = 3 if all(len(label) <= 20 for label in entries) else 2
+        longest = max(map(len, entries), default=0)
+        columns = 4 if longest <= 12 else 3 if longest <= 18 else 2
         rows = math.ceil(len(entries) / columns)
         canvas.subplots_adjust(left=0.15, right=0.97, bottom=0.165, top=0.92 - 0.065 * rows)
         canvas.legend(
@@ -85,8 +88,15 @@ def _draw(figure: Figure, salt: str) -> str:
         output = io.StringIO()
         canvas.patch.set_visible(False)
         axes.patch.set_visible(False)
-        FigureCanvasSVG(canvas).print_svg(output, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+        metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        FigureCanvasSVG(canvas).print_svg(output, metadata=metadata)  # type: ignore[no-untyped-call]
         return output.getvalue()
+
+
+def _defaults() -> Any:
+    """Undo a user's own settings, which would change the bytes. `rcdefaults` would load every style sheet to do it."""
+    current, defaults = matplotlib.rcParams, matplotlib.rcParamsDefault
+    return {name: defaults[name] for name in defaults if name != "backend" and current[name] != defaults[name]}
 
 
 def _plot(axes: Axes, figure: Figure) -> dict[str, Artist]:
@@ -108,7 +118,8 @@ def _plot(axes: Axes, figure: Figure) -> dict[str, Artist]:
     _axis(axes.yaxis, figure.y, log_y, 36)
     # Fixed places spare matplotlib from measuring every tick label.
     axes.xaxis.set_label_coords(0.5, -0.15)
-    axes.yaxis.set_label_coords(-0.145, 0.5)
+    widest = max(map(len, axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))), default=0)
+    axes.yaxis.set_label_coords(max(-0.15, -0.04 - 0.016 * widest), 0.5)
     axes.set_title("", y=1)
     return dict([entry for entry in entries.items() if entry[0]][:MAX_LEGEND])
 
@@ -125,7 +136,8 @@ def _series(axes: Axes, series: Series, colour: str) -> Artist:
         colour = INK
     if error is not None:
         axes.fill_between(x, y - error, y + error, color=colour, alpha=0.25, linewidth=0, zorder=2.1)
-    width, dashes = {"line": (1.0, "-"), "fit": (1.8, "-"), "reference": (1.1, "--")}[series.style]
+    thin = 1.2 if len(x) < 300 else 0.7
+    width, dashes = {"line": (thin, "-"), "fit": (1.8, "-"), "reference": (1.1, "--")}[series.style]
     marker = "o" if np.isfinite(y).sum() == 1 else ""
     return axes.plot(x, y, color=colour, linewidth=width, linestyle=dashes, marker=marker)[0]
 
@@ -149,17 +161,22 @@ def _axis(drawn: PlotAxis, axis: Axis, log: bool, width: int) -> None:
     drawn.set_label_text(_label(axis.label, width) + (f" ({_label(axis.unit, 20)})" if axis.unit else ""))
     drawn.set_minor_locator(ticker.NullLocator())
     low, high = drawn.get_data_interval()
+    decades = high > 100 * low
     if log and high > 4 * low:
-        drawn.set_major_locator(ticker.LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=7))
+        drawn.set_major_locator(ticker.LogLocator(subs=(1,) if decades else (1, 2, 5), numticks=7))
     else:
         drawn.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     if log:
-        drawn.set_major_formatter(ticker.FuncFormatter(_power_of_ten))
+        drawn.set_major_formatter(ticker.FuncFormatter(_power_of_ten if decades or not 1e-4 < low < 1e4 else _decimal))
+
+
+def _decimal(value: float, _position: int) -> str:
+    return f"{value:g}"
 
 
 def _power_of_ten(value: float, _position: int) -> str:
-    if 1e-3 <= value <= 1e3 or not math.isfinite(value):
-        return f"{value:g}"
+    if not math.isfinite(value):
+        return ""
     mantissa, _, power = f"{value:.3e}".partition("e")
     return f"{float(mantissa):g}×".removeprefix("1×") + "10" + str(int(power)).translate(_RAISE)
 

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 
-UNITS = frozenset(
+_UNITS = (
     "K °C eV meV keV J kJ kcal kJ/mol kcal/mol Pa kPa MPa GPa bar atm fs ps ns μs µs us ms s Å nm mm cm m km m/s "
-    "Hz kHz MHz GHz V mV W kg g".split()
+    "Hz kHz MHz GHz V mV W kg g"
 )
+UNITS = frozenset(_UNITS.split())
 MULTIPLIERS = {"k": 3, "hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
 _SMALL = (
@@ -20,10 +21,10 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _CARDINALS = {word: n for n, word in enumerate(_SMALL.split())} | {
     word: 10 * n for n, word in enumerate(_TENS.split(), 2)
 }
-_ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth".split()
-_FILLERS = frozenset(
+_ORDINALS = ("zeroth", "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_FILLERS = (
     "a an the of is are was were be by at to about around near nearly roughly approximately exactly only just equal "
-    "equals close".split()
+    "equals close"
 )
 _WORD = "|".join([*_CARDINALS, *list(MULTIPLIERS)[1:]])
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -123,7 +124,8 @@ def stems(text: str) -> frozenset[str]:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in re.findall(r"[a-z]+", text.lower()) if word not in _FILLERS]
+    fillers = _FILLERS.split()
+    return [word for word in re.findall(r"[a-z]+", text.lower()) if word not in fillers]
 
 
 def _plain(character: str) -> str:

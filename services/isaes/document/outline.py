@@ -24,7 +24,7 @@ MAX_VALUES = 40
 
 VERDICTS = {
     "healthy": ("Healthy", "pass", "Every check that could be made passed."),
-    "usable_with_caveats": ("Usable with caveats", "warn", "No check failed, but read the warnings first."),
+    "usable_with_caveats": ("Usable with caveats", "warn", "Read the warnings first."),
     "unassessed": ("Unassessed", "insufficient", "Nothing numerical could be checked."),
     "defective": ("Defective", "fail", "A check failed. Do not rely on what it affects."),
     "incomplete": ("Incomplete", "fail", "The run was cut short."),
@@ -64,7 +64,7 @@ class Result:
 class Plate:
     number: int
     figure: Figure
-    analysis: str
+    analysis: Analysis
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,8 @@ class Outline:
     verdict: tuple[str, str, str]
     endings: Some[Ending]
     findings: Sequence[Finding]
+    leading: int
+    """How many findings page one holds. An answer takes the room of two, but never that of a problem."""
     gaps: Sequence[str]
     """What was left unchecked or unread."""
     results: Some[Result]
@@ -121,6 +123,7 @@ def outline(report: Report) -> Outline:
         verdict=VERDICTS[report.verdict],
         endings=some([Ending(each, ENDINGS[each.ending], _extent(each)) for each in endings]),
         findings=findings,
+        leading=min(5, max(3 if report.summary else 5, sum(each.status in ("fail", "warn") for each in findings))),
         gaps=list(gaps(report, report.analyses)),
         results=Some([_result(each, datasets.get(each.dataset)) for each in results.shown], results.more),
         plates=plates,
@@ -173,9 +176,9 @@ def _by_importance(report: Report, findings: Sequence[Finding], cited: Sequence[
 def _plates(ranked: Sequence[Analysis], cited: Sequence[str]) -> list[Plate]:
     """Every analysis's main figure comes before any second one."""
     plates: list[Plate] = []
-    candidates = [(place, each.id, figure) for each in ranked for place, figure in enumerate(each.figures)]
+    candidates = [(place, each, figure) for each in ranked for place, figure in enumerate(each.figures)]
     for _, analysis, figure in sorted(candidates, key=lambda candidate: candidate[0]):
-        room = len(plates) < MAX_FIGURES * (2 if analysis in cited else 1)
+        room = len(plates) < MAX_FIGURES * (2 if analysis.id in cited else 1)
         if room and all(plate.figure != figure for plate in plates):
             plates.append(Plate(len(plates) + 1, figure, analysis))
     return plates

@@ -9,7 +9,7 @@ MAX_DIGITS = 15
 def format_measurement(value: float, error: float | None, unit: str | None = None) -> str:
     """Print `value ± error unit`, with the value rounded at the error's last digit.
 
-    The error keeps two digits when it starts with 1 or 2, and one otherwise. Without a usable error the value gets four.
+    The error keeps two digits when it starts with 1 or 2, and one otherwise. Without an error the value gets four.
     """
     suffix = f" {unit}" if unit else ""
     if error is None or not (math.isfinite(value) and math.isfinite(error) and error > 0):
