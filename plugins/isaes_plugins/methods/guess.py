@@ -10,7 +10,7 @@ from isaes.sdk.method import Guess, Guesser
 from isaes.sdk.record import Json
 from isaes_plugins.methods import statistics
 from isaes_plugins.methods.order import COUNT_NAME, ERROR_NAME
-from isaes_plugins.methods.series import numbers, numeric_columns, runs_forwards
+from isaes_plugins.methods.series import OVERFLOW, numbers, numeric_columns, runs_forwards
 
 
 def _names(pattern: str) -> re.Pattern[str]:
@@ -110,7 +110,7 @@ def _looks_sampled(y: Array) -> bool:
         return False
     late = y[len(y) // 2 :]
     late = late[:: -(-len(late) // 2000)]
-    if statistics.is_constant(late) or not np.abs(late).max() < 1e150:
+    if statistics.is_constant(late) or not np.abs(late).max() < OVERFLOW:
         return False
     steps = np.diff(late)
     # Counters, switches and the last digits of a converged value hardly ever turn.

@@ -11,10 +11,8 @@ from isaes.sdk.method import Method, Subject
 from isaes.sdk.numbers import format_number, format_percent
 from isaes.sdk.reading import Message, Progress
 from isaes.sdk.record import Record
-from isaes_plugins.methods.series import curve, numbers, numeric_columns, position, samples
+from isaes_plugins.methods.series import OVERFLOW, curve, numbers, numeric_columns, position, samples
 
-_OVERFLOW = 1e150
-"""The square of anything larger is infinite."""
 _BLOW_UP_ADVICE = "Look at the rows just before this, and repeat that stretch with a smaller step."
 
 
@@ -121,7 +119,7 @@ def finite(subject: Subject, _: NoParameters) -> Outcome:
         columns = {name: numbers(table, name) for name in numeric_columns(table) if table.dataset.rows}
         # NaN fails both comparisons, so two passes clear a sound column.
         peaks = {name: max(-float(y.min()), float(y.max())) for name, y in columns.items()}
-        damaged = {name for name, peak in peaks.items() if not peak < _OVERFLOW}
+        damaged = {name for name, peak in peaks.items() if not peak < OVERFLOW}
         measured = [name for name in columns if name != table.dataset.axis]
         all_lost = len(measured) > 1 and all(np.isnan(columns[name][-2:]).all() for name in measured)
         for name, y in columns.items():
@@ -153,7 +151,7 @@ def finite(subject: Subject, _: NoParameters) -> Outcome:
 
 def _damage(table: Table, column: str, y: Array, all_lost: bool) -> Finding | None:
     """A blow-up does not recover, and is announced by growth or takes every column with it; the rest are gaps."""
-    bad = ~(np.abs(y) < _OVERFLOW)
+    bad = ~(np.abs(y) < OVERFLOW)
     overflowed = bad & ~np.isnan(y)
     good = np.flatnonzero(~bad)
     count, total = int(bad.sum()), len(y)
@@ -206,7 +204,7 @@ def _growth(y: Array) -> float:
     early, before, last = magnitude[: len(y) // 4 + 1].max(), magnitude[:-tail].max(), magnitude[-tail:].max()
     # One spike that came back down is no runaway.
     sustained = magnitude[-max(tail // 4, 1) :].max() > last / 100
-    return min(float(last / early), _OVERFLOW) if early > 0 and last > 2 * before and sustained else 1.0
+    return min(float(last / early), OVERFLOW) if early > 0 and last > 2 * before and sustained else 1.0
 
 
 def _evolves(table: Table) -> bool:
@@ -239,7 +237,7 @@ def _finding(
 
 def _growth_figure(table: Table, column: str) -> list[Figure]:
     series = samples(table, column)
-    shown = (series.y != 0) & (np.abs(series.y) < _OVERFLOW)
+    shown = series.y != 0
     if not shown.any():
         return []
     figure = Figure(

@@ -10,6 +10,9 @@ from isaes.sdk.errors import BadInput
 from isaes.sdk.figure import Axis, Series
 from isaes.sdk.numbers import format_number
 
+OVERFLOW = 1e150
+"""Larger values count as infinite, because sums of their squares are."""
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -60,7 +63,7 @@ def samples(table: Table, column: str, first_row: int = 0, stop_row: int | None 
         x, x_axis = table[axis][window], Axis(label=axis, unit=table.unit(axis))
     else:
         x, x_axis = rows.astype(float), Axis(label="row")
-    finite = np.isfinite(y)
+    finite = np.abs(y) < OVERFLOW
     if not finite.all():
         x, y, rows = x[finite], y[finite], rows[finite]
     return Samples(table, column, x, y, rows, x_axis)
