@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 
 @hookimpl
 def isaes_methods() -> Iterator[Method[Any]]:
-    from isaes_plugins.methods import conserved, health, order, stationary
+    from isaes_plugins.methods import conserved, followups, health, order, stationary
 
     yield from (health.COMPLETION, health.MESSAGES, health.FINITE)
     yield from (conserved.CONSERVED, stationary.STATIONARY, order.ORDER)
+    yield from followups.METHODS
 
 
 @hookimpl

@@ -164,7 +164,8 @@ def _usage(usage: _Usage | None) -> TokenUsage | None:
 
 def _messages(turn: Turn) -> Iterator[Json]:
     reply = turn.reply
-    message = dict(reply.native) if isinstance(reply.native, dict) else {"role": "assistant", "content": reply.text}
+    plain: Json = {"role": "assistant", "content": reply.text}
+    message = dict(reply.native) if isinstance(reply.native, dict) else plain
     # Servers parse the arguments in the history, so a half-written call would fail every later request.
     calls = reply.calls if reply.ending == "complete" else ()
     if not calls:

@@ -1,0 +1,188 @@
+"""Plan from the findings, follow each up, record the claims, present and finish."""
+
+import math
+from collections.abc import Sequence
+
+from isaes_plugins.investigators.replay import Result, Steps
+from isaes_plugins.investigators.rules.desk import Claim, Desk, Lead, listed
+from isaes_plugins.investigators.rules.table import rule_for
+
+MOST_PROBLEMS = 8
+MOST_ESTIMATES = 3
+MOST_PASSES = 3
+MOST_PAGES = 3
+MOST_HEADLINES = 6
+MOST_LIMITATIONS = 10
+
+TITLES = {
+    "healthy": "The run passes its checks",
+    "usable_with_caveats": "The run is usable, with caveats",
+    "unassessed": "Nothing in the run could be checked numerically",
+    "defective": "The run fails a check",
+    "incomplete": "The run was cut short",
+    "failed": "The run crashed or diverged",
+}
+SCOPE = (
+    "Fixed rules made this investigation. They test the numerical soundness of the recorded output; they do not "
+    "interpret the wording of the question, judge the physical model, read the literature or run the solver again."
+)
+
+
+def investigate(briefing: Result) -> Steps[None]:
+    budgets = briefing.get("budgets", {})
+    desk = Desk(
+        verdict=briefing["verdict"],
+        findings=[Lead.model_validate(each) for each in briefing.get("findings", ())],
+        estimates=[Lead.model_validate(each) for each in briefing.get("estimates", ())],
+        calls_left=budgets["tool_calls_left"],
+        executions_left=budgets["executions_left"],
+    )
+    yield from _read_other_findings(desk, briefing.get("omitted", {}).get("findings", 0))
+    leads, left_out = _choose(desk, {each["name"]: each["rows"] for each in briefing.get("datasets", ())})
+    yield from _plan(desk, leads)
+
+    claims: list[Claim] = []
+    for lead in leads:
+        if lead.status != "fail" and lead.kind in ("stationary", "estimate") and _settled(desk, lead):
+            continue
+        # The least that a lead costs: reading its analysis, and one claim.
+        base = (yield from desk.read(lead.analysis)) if desk.spare_calls >= 2 else None
+        made = (yield from rule_for(lead).follow(desk, lead, base)) if base else []
+        recorded = yield from _record(desk, made)
+        claims += recorded
+        if not recorded:
+            left_out.append(lead)
+    headlines = yield from _account_for_the_rest(desk, claims, left_out)
+    yield from _finish(desk, headlines + [claim.headline for claim in claims if claim.headline], left_out)
+
+
+def _read_other_findings(desk: Desk, omitted: int) -> Steps[None]:
+    total = len(desk.findings) + omitted
+    for _ in range(MOST_PAGES):
+        if len(desk.findings) >= total or desk.spare_calls < 2 * MOST_PROBLEMS:
+            break
+        page = yield from desk.call("science_read", section="findings", offset=len(desk.findings))
+        desk.findings += [Lead.model_validate(each) for each in page.get("items", ())]
+    if len(desk.findings) < total:
+        desk.limit("The run has more findings than the rules read; they took the worst first.")
+
+
+def _choose(desk: Desk, rows: dict[str, int]) -> tuple[list[Lead], list[Lead]]:
+    """The leads to follow, worst first, and those that there is no room for."""
+    findings = _distinct([each for each in desk.findings if each.origin != "adaptive"])
+    problems = [each for each in findings if each.status in ("fail", "warn")]
+    # One of each kind comes before a second of any, so that a hundred like failures hide no unlike one.
+    ranks = [sum(other.kind == each.kind for other in problems[:index]) for index, each in enumerate(problems)]
+    order = sorted(range(len(problems)), key=lambda index: (problems[index].status != "fail", ranks[index]))
+    problems = [problems[index] for index in order]
+    if desk.verdict == "failed":
+        return problems[:MOST_PROBLEMS], problems[MOST_PROBLEMS:]
+
+    passes = [each for each in findings if each.status in ("pass", "note") and rule_for(each).tries_passes]
+    passes.sort(key=lambda each: (each.origin != "declared", -rows.get(each.dataset or "", 0)))
+    # A short settling stage says little beside the production run that follows it.
+    longest = max((rows.get(each.dataset or "", 0) for each in passes), default=0)
+    passes = [
+        each
+        for each in passes
+        if each.origin == "declared" or each.kind == "order" or rows.get(each.dataset or "", math.inf) >= longest / 10
+    ]
+    extrapolated = {each.analysis for each in findings if each.kind == "order"}
+    estimates = [each for each in desk.estimates if each.analysis not in extrapolated]
+    leads = problems[:MOST_PROBLEMS] + passes[:MOST_PASSES] + estimates[:MOST_ESTIMATES]
+    return leads, problems[MOST_PROBLEMS:] + passes[MOST_PASSES:] + estimates[MOST_ESTIMATES:]
+
+
+def _distinct(findings: list[Lead]) -> list[Lead]:
+    """The worst finding of each analysis, since a rule reads the whole analysis."""
+    worst: dict[str, Lead] = {}
+    for finding in findings:
+        worst.setdefault(finding.analysis, finding)
+    return list(worst.values())
+
+
+def _settled(desk: Desk, lead: Lead) -> bool:
+    return (lead.dataset, lead.column) in desk.settled
+
+
+def _plan(desk: Desk, leads: Sequence[Lead]) -> Steps[None]:
+    steps = list(dict.fromkeys(rule_for(lead).step.format(subject=lead.subject, check=lead.check) for lead in leads))
+    steps = steps or ["Record that the run offers nothing to test."]
+    gaps = [f"The data did not allow {checks}." for checks in _unchecked(desk)]
+    result = yield from desk.call("investigate_plan", steps=steps, gaps=gaps)
+    if "error" in result:
+        yield from desk.call("investigate_plan", steps=["Follow up the findings, worst first."], gaps=[])
+
+
+def _record(desk: Desk, claims: Sequence[Claim]) -> Steps[list[Claim]]:
+    recorded = []
+    for claim in claims:
+        if desk.spare_calls < 1:
+            desk.limit("The budget ran out before every result could be recorded as a claim.")
+            break
+        completed = any(each.status == "completed" for each in claim.evidence)
+        result = yield from desk.call(
+            "investigate_assess",
+            claim=claim.text,
+            assessment=claim.assessment if completed else "insufficient",
+            rationale=claim.rationale,
+            analyses=[each.id for each in claim.evidence],
+            citations=[],
+        )
+        if "error" in result:
+            desk.limit("A claim was refused and is left out; the findings and analyses stand without it.")
+        else:
+            recorded.append(claim)
+    return recorded
+
+
+def _account_for_the_rest(desk: Desk, claims: Sequence[Claim], left_out: Sequence[Lead]) -> Steps[list[str]]:
+    """Every failed check is cited, and there is always a claim. It names nothing, so that it cannot be refused."""
+    cited = {each.id for claim in claims for each in claim.evidence}
+    failed = [
+        each.analysis for each in _distinct(desk.findings) if each.status == "fail" and each.analysis not in cited
+    ]
+    if failed:
+        claim = "The run passes the checks that were not followed up."
+        assessment, rationale = "challenges", "The cited checks failed, and their findings stand as reported."
+    elif not claims:
+        claim, assessment = "The run's results can be trusted.", "insufficient"
+        rationale = (
+            "No finding could be followed up, so the checks stand as reported, untested."
+            if left_out
+            else "No expectation about the numbers could be tested. Declare in isaes.toml what should be conserved, "
+            "stationary or convergent."
+        )
+    else:
+        return []
+    yield from desk.call(
+        "investigate_assess",
+        claim=claim,
+        assessment=assessment,
+        rationale=rationale,
+        analyses=failed[:MOST_PROBLEMS],
+        citations=[],
+    )
+    return ["Some failed checks were not followed up, and stand as reported." if failed else rationale]
+
+
+def _finish(desk: Desk, headlines: Sequence[str], left_out: Sequence[Lead]) -> Steps[None]:
+    title = TITLES[desk.verdict]
+    limitations = [f"The data did not allow {checks}." for checks in _unchecked(desk)]
+    untested = [each for each in left_out if each.status == "fail" or not _settled(desk, each)]
+    if names := [f"the mean of {each.subject}" if each.kind == "estimate" else each.check for each in untested]:
+        limitations.append(f"Not followed up: {listed(list(dict.fromkeys(names)))}.")
+    limitations += desk.limitations
+    if len(limitations) > MOST_LIMITATIONS:
+        limitations[MOST_LIMITATIONS:] = ["Further follow-ups were left untested for like reasons."]
+    yield from desk.call("science_present", title=title)
+    summary = " ".join([f"{title}.", *list(dict.fromkeys(headlines))[:MOST_HEADLINES]])
+    result = yield from desk.call("investigate_finish", summary=summary, limitations=[*limitations, SCOPE])
+    if "error" in result:
+        plain = "The full summary and limitations were refused; not every finding may have been followed up."
+        yield from desk.call("investigate_finish", summary=f"{title}; see the claims.", limitations=[plain, SCOPE])
+
+
+def _unchecked(desk: Desk) -> list[str]:
+    checks = list(dict.fromkeys(each.check for each in desk.findings if each.status == "insufficient"))
+    return [listed(checks)] if checks else []

@@ -1,0 +1,36 @@
+"""Which rule follows up which kind of finding. A new kind needs one function and one row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from isaes_plugins.investigators.replay import Steps
+from isaes_plugins.investigators.rules import averages, conservation, convergence, health
+from isaes_plugins.investigators.rules.desk import Claim, Desk, Evidence, Lead
+
+
+@dataclass(frozen=True)
+class Rule:
+    follow: Callable[[Desk, Lead, Evidence], Steps[list[Claim]]]
+    """Given the analysis behind the finding. Its first claim must cite that analysis; later ones may go unrecorded."""
+    step: str
+    """For the plan; may use {subject} and {check}."""
+    tries_passes: bool = False
+    """Whether a check that passed is worth trying to break."""
+
+
+RULES = {
+    "completion": Rule(health.completion, "Establish how far the solver got."),
+    "messages": Rule(health.messages, "Weigh the solver's own messages against the data that the estimates use."),
+    "finite": Rule(health.finite, "Record where values stop being finite or bounded."),
+    "conserved": Rule(
+        conservation.follow, "Look for the onset of any drift in {subject}, and for its effect on averages.", True
+    ),
+    "stationary": Rule(averages.follow, "Test whether {subject} settles, and what its mean depends on."),
+    "estimate": Rule(averages.follow, "Try to break the mean of {subject} with other windows and burn-ins."),
+    "order": Rule(convergence.follow, "Measure the order of {subject} again on subsets of the levels.", True),
+}
+OTHER = Rule(health.other, "Record the result of {check}.")
+
+
+def rule_for(lead: Lead) -> Rule:
+    return RULES.get(lead.kind, OTHER)
