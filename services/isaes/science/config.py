@@ -86,18 +86,24 @@ class Config(_Section):
 
 
 def load_config(run: Path, config: Path | None) -> Config:
-    """The given file, else the one in the run's folder, else no declarations."""
+    return parse_config(config_text(run, config).encode(), CONFIG_NAME)
+
+
+def config_text(run: Path, config: Path | None) -> str:
+    """The checked text of the given file, else of the one in the run's folder, else no declarations."""
     if config is None:
         config = run / CONFIG_NAME
         # A broken link must not pass for no configuration: it may have declared holdouts.
         if not (config.exists() or config.is_symlink()):
-            return Config()
+            return ""
     try:
         if not config.is_file():
             raise BadInput(f"The configuration {config} {'is not a file' if config.exists() else 'does not exist'}.")
-        return parse_config(config.read_bytes(), str(config))
+        content = config.read_bytes()
     except OSError as error:
         raise BadInput(f"The configuration {config} cannot be read: {error.strerror}.") from error
+    parse_config(content, str(config))
+    return content.decode("utf-8-sig")
 
 
 def parse_config(content: bytes, name: str) -> Config:

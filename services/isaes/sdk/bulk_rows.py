@@ -43,4 +43,4 @@ def _single_spaced(text: bytes) -> bytes:
     codes = np.frombuffer(text.replace(b"\t", b" "), dtype=np.uint8)
     keep = codes != ord(" ")
     keep[1:] |= codes[:-1] > ord(" ")
-    return codes[keep].tobytes().replace(b" \n", b"\n")
+    return bytes(codes[keep].data).replace(b" \n", b"\n")

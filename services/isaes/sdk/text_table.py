@@ -106,7 +106,7 @@ def _find_layout(lines: list[str]) -> tuple[RowFormat, int]:
         first -= 1
     titles = sum(at < first for at in sample)
     wordy = form.separator is None and "text" in kinds
-    if titles > max(10, len(found)) or (wordy and (len(found) < 2 or titles == first == 0 and kinds[0] == "text")):
+    if titles > max(10, len(found)) or (wordy and (len(found) < 2 or (titles == first == 0 and kinds[0] == "text"))):
         raise Unreadable(_NOT_A_TABLE)
     return form, first
 

@@ -79,6 +79,10 @@ class Deck:
                 if "norm" in options[:-1]:
                     self.norm = options[options.index("norm") + 1] in ("yes", "on", "true", "1")
 
+    def assume_default_units(self) -> None:
+        """For a box that was made with no `units` command before it."""
+        self.units, self.timestep = "lj", self.timestep or _DEFAULT_TIME_STEP["lj"]
+
     def copy(self) -> "Deck":
         return replace(self, fixes=dict(self.fixes), computes=dict(self.computes), variables=dict(self.variables))
 

@@ -157,6 +157,6 @@ def _follow(log: Log, line: str, words: list[str]) -> None:
         log.continues_elsewhere = words[0] == "log"
         if words[0] in ("run", "minimize") and len(words) > 1 and to_number(words[1]) is not None:
             log.pending = words
-        elif words[0] in ("lattice", "region", "read_data") and log.system and log.deck.units is None:
-            log.deck.apply(["units", "lj"], log.lines)  # The default, since `units` must come before these.
+        elif words[0] in ("create_box", "read_data") and log.system and log.deck.units is None:
+            log.deck.assume_default_units()
         log.deck.apply(words, log.lines)

@@ -19,7 +19,7 @@ def read_thermo(content: bytes, block: Block, log: Log) -> dict[str, Array]:
     if block.header is None:
         data, strays = _read_multi(content, block)
     else:
-        form = RowFormat(("number",) * len(block.header))
+        form = RowFormat(tuple("number" for _ in block.header))
         rows = read_rows(content, block.start, block.stop, form, block.first_line)
         data, strays = dict(zip(block.header, rows.columns, strict=True)), rows.strays
     log.remarks += [Remark(line, text.strip(), block) for line, text in strays if text.startswith(REMARKABLE)]

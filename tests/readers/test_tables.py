@@ -1,0 +1,89 @@
+import gzip
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from isaes.sdk import rows
+from isaes.sdk.errors import Unreadable
+from isaes.sdk.text_table import read_text_table
+
+
+def values(text):
+    table = read_text_table("a", text.encode()).tables[0]
+    return {name: column.tolist() for name, column in table.data.items()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t,E\n0,1.5\n1,-2.25\n",
+        "t,E\n0,1.5\n1,-2.25",
+        "\ufefft;E\r\n0;1,5\r\n;\r\n1;-2,25\r\n",
+        "My run 7,\n\nt, E\n0, 1.5\n\n1, -2.25\n",
+        't,E,\n"0","1.5",\n"1","-2.25",\n',
+        "# t E\n# seed = 4\n  0  0.15D+01\n  1 -0.225D+01\n",
+        "t [s]\tE (kJ/mol)\n0\t1,5\n1\t-2,25\n",
+        "t,E\ns,eV\n0,1.5\nt,E\n1,-2.25\n",
+        "t E\n----\n0 1.5 # start\n1 -2.25\nDone in 3 seconds\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(text):
+    assert values(text) == {"t": [0, 1], "E": [1.5, -2.25]}
+
+
+def test_units_comments_text_and_odd_numbers_are_kept():
+    text = b"# a title\nTime(s),g(r),c[1],E [eV],case\n0,nan,1.5-101,inf,a b\n1,,2,****,c\n"
+    table = read_text_table("a", text).tables[0]
+    units = {column.name: column.unit for column in table.dataset.columns}
+    assert units == {"Time": "s", "g(r)": None, "c[1]": None, "E": "eV", "case": None}
+    assert table.dataset.metadata == {"comments": ["a title"]}
+    assert np.isnan(table["g(r)"]).all()
+    assert (table["c[1]"][0], table["E"][0], table["case"][0]) == (1.5e-101, np.inf, "a b")
+
+
+@pytest.mark.parametrize("last", ["3", "3 -", "3 4.5", "3 4.500e", "3 4.500e-0"])
+def test_a_cut_last_line_is_dropped_and_reported(last):
+    reading = read_text_table("a", f"0 1.000e-01\n1 2.000e-01\n2 3.000e-01\n{last}".encode())
+    assert reading.tables[0]["column_1"].tolist() == [0, 1, 2]
+    assert [(each.ending, each.line) for each in reading.progress] == [("cut_short", 4)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n9,1,2\n", "line 3 has 2 fields"),
+        ("a,b\n1,2\n3,x\n5,6\n", "line 3 has 'x'"),
+        ("a,b\n1,x\n3,4\n5,6\n", "line 2 has 'x'"),
+        ("a\tb\n1,234\t2\n5,678\t3\n", "decimals or thousands"),
+        ("E\n1,5\n2,5\n", "decimal comma"),
+        ("a b\n1 2\n3 4\nc d\n5 6\n", "second table"),
+        ("Started job 12\nAll went well\n", "no table"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_the_cause(text, cause):
+    with pytest.raises(Unreadable, match=cause):
+        values(text)
+
+
+@given(st.lists(st.tuples(st.floats(), st.floats()), min_size=1, max_size=20), st.sampled_from([",", ";", "\t", "   "]))
+def test_numbers_survive_exactly_on_both_paths(numbers, separator):
+    text = f"a{separator}b\n" + "".join(f"{a!r}{separator}{b!r}\n" for a, b in numbers)
+    for threshold in (1, rows.BULK_BYTES):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(rows, "BULK_BYTES", threshold)
+            np.testing.assert_array_equal(list(values(text).values()), np.transpose(numbers))
+
+
+@pytest.mark.parametrize("odd", ["1,2", "1,2,3,4", "1,2\n1,2,3,4"])
+def test_a_large_table_does_not_hide_a_damaged_row(odd):
+    body = "1.25,2.25,3.25\n" * 80_000
+    with pytest.raises(Unreadable, match="line 80002 has"):
+        values(f"a,b,c\n{body}{odd}\n{body}")
+
+
+def test_a_claimed_order_becomes_an_expectation(read):
+    table = b"# a fourth-order scheme\n# dt nsteps y\n0.4 1 1.3\n0.2 2 1.1\n0.1 4 1.05\n"
+    (expectation,) = read({"study.txt.gz": gzip.compress(table)}).expectations
+    assert expectation.parameters == {"column": "y", "step_column": "dt", "expected": 4}
