@@ -72,7 +72,16 @@ def test_a_real_number_links_to_its_evidence(text, printed, kind, path):
     [
         *("It converges at order 4.", "An order of about 4.00.", "It is 4th-order.", "It is fourth-order."),
         *("order four", "order4", "order-4", "order ４", "order ٤", "order ④", "order ⁴", "It is O(h^4)."),
-        *("A slope of 0.00123.", "minus 301.2", "It is 0.", "It is 7.", "It is 43.", "Within 0.037.", "301.2 eV"),
+        *(
+            "A slope of 0.00123.",
+            "minus 301.2",
+            "It is 0.",
+            "It is 7.",
+            "The rate is 4.",
+            "It is 43.",
+            "Within 0.037.",
+            "301.2 eV",
+        ),
         *("1e-9", "1×10^-9", "10^9", "1,000", "350K", "17.5 percent", "five percent", "a tenfold rise", "x17", "½"),
         *("3\u200b01.9", "1e99999999999", "301 million", "by17.5%", "温度350度", "-{{A3.mean}}", "{{A3.order}}%"),
         *("{{A3.rows}}{{A3.rows}}", "{{A3.order}}e5", "{{A3.mean}", "{{A4.mean}}", "{{A3.onset}}", "{{A3.pairs}}"),

@@ -166,13 +166,15 @@ def _same_unit(literal: Literal, unit: str | None) -> bool:
 def _parameter(literal: Literal, parameters: Sequence[Parameter], values: Sequence[Value]) -> Parameter | None:
     """An input equal to the literal. It cannot stand in for a result that the literal is said to be."""
     about = _subject(literal, values)
+    needs_name = literal.percent or (literal.digits < 2 and literal.value.as_tuple().exponent == 0)
     matches: list[tuple[bool, int, Parameter]] = []
     for parameter in parameters:
         if isinstance(parameter.value, str) or not _same_unit(literal, parameter.unit):
             continue
-        named = bool(stems(parameter.name) & literal.context)
+        # The initial counts as a name, as in "T = 2".
+        named = bool((stems(parameter.name) | {parameter.name[:1].lower()}) & literal.context)
         poses_as_result = about and (not named or stems(parameter.name) <= about)
-        if poses_as_result or (literal.percent and not named):
+        if poses_as_result or (needs_name and not named):
             continue
         value = parameter.value * (100 if literal.percent and parameter.unit != "%" else 1)
         if literal.rounds_from(value) and (literal.digits > 1 or math.isclose(value, float(literal.value))):

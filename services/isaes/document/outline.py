@@ -214,7 +214,8 @@ def _evidence(analysis: Analysis, datasets: dict[str, Dataset], hashes: dict[str
         return Source(rows.dataset, columns, _window(rows.start, rows.stop), file, hashes.get(file or ""))
 
     used = some(analysis.used, 8)
-    values = some(sorted(values_of(analysis), key=lambda value: value.siblings > 1), MAX_VALUES)
+    defined = (value for value in values_of(analysis) if value.content is not None)
+    values = some(sorted(defined, key=lambda value: value.siblings > 1), MAX_VALUES)
     return Evidence(
         analysis,
         Some([source(rows) for rows in used.shown], used.more),
