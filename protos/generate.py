@@ -31,7 +31,9 @@ def main() -> int:
 
 def generate(out: Path) -> dict[Path, str]:
     sources = sorted(ROOT.rglob("*.proto"))
-    options = [f"-I{folder}" for folder in INCLUDES] + [f"--{kind}_out={out}" for kind in ("python", "pyi", "grpc_python")]
+    options = [f"-I{folder}" for folder in INCLUDES] + [
+        f"--{kind}_out={out}" for kind in ("python", "pyi", "grpc_python")
+    ]
     if protoc.main(["protoc", *options, f"--descriptor_set_out={out / 'set'}", *map(str, sources)]):
         raise SystemExit(1)
     wanted = {path.relative_to(out): path.read_text() for path in out.rglob("*.py*")}

@@ -47,3 +47,8 @@ def _own_settings(monkeypatch, tmp_path_factory):
     for name in [name for name in os.environ if name.startswith(("PF_AI_", "PF_ISAES_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PF_ISAES_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"

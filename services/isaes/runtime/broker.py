@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import nats
 from nats.aio.msg import Msg
@@ -40,7 +39,7 @@ async def exchange_events(url: str, database: Database, dispatcher: Dispatcher) 
 
 
 async def _relay(stream: JetStreamContext, database: Database) -> None:
-    def due(connection: Connection) -> Sequence[Row[Any]]:
+    def due(connection: Connection) -> Sequence[Row[str, str, float]]:
         waiting = select(outbox.c.id, outbox.c.subject, outbox.c.publish_after)
         return connection.execute(waiting.where(outbox.c.publish_after <= time.time()).limit(100)).all()
 

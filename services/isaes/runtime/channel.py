@@ -52,7 +52,9 @@ class Peers:
         def client(name: str) -> Any:
             return SimpleNamespace(
                 **{
-                    python_name(method): partial(channel.stream if method.server_streaming else channel.call, name, method)
+                    python_name(method): partial(
+                        channel.stream if method.server_streaming else channel.call, name, method
+                    )
                     for method in SERVICES[name].methods
                 }
             )
@@ -70,7 +72,9 @@ class InProcessChannel:
         sent = (_copy(part) async for part in request) if method.client_streaming else _copy(request)
         return _copy(cast(Message, await implementation(self.servicers[service], method)(sent, actor)))
 
-    async def stream(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> AsyncIterator[Message]:
+    async def stream(
+        self, service: str, method: MethodDescriptor, request: Any, actor: Actor
+    ) -> AsyncIterator[Message]:
         async for response in implementation(self.servicers[service], method)(_copy(request), actor):
             yield _copy(response)
 

@@ -35,7 +35,9 @@ async def once(
         response, needed = await work()
 
         def record(connection: Connection) -> bytes:
-            connection.execute(insert_new(calls).values(project=project, key=key, response=response.SerializeToString()))
+            connection.execute(
+                insert_new(calls).values(project=project, key=key, response=response.SerializeToString())
+            )
             refer(connection, project, Node("call", key), map(blob, needed))
             return bytes(connection.execute(recorded).scalar_one())
 

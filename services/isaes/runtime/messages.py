@@ -68,7 +68,7 @@ def _fields(document: object, descriptor: Any, path: str) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise BadInput(f"{path.rstrip('.') or 'The body'} must be an object.")
     known = {field.name.removesuffix("_json"): field for field in descriptor.fields}
-    if unknown := next((name for name in document if name not in known), None):
+    for unknown in document.keys() - known.keys():
         raise BadInput(f"There is no {path}{unknown}; the choices are {', '.join(known)}.")
     return {known[name].name: _field(value, known[name], path + name) for name, value in document.items()}
 

@@ -57,7 +57,9 @@ class GrpcChannel:
         with _raised_again(service):
             return cast(Message, await self._start(service, method, request, actor))
 
-    async def stream(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> AsyncIterator[Message]:
+    async def stream(
+        self, service: str, method: MethodDescriptor, request: Any, actor: Actor
+    ) -> AsyncIterator[Message]:
         with _raised_again(service):
             async for response in self._start(service, method, request, actor):
                 yield response
@@ -86,7 +88,9 @@ class GrpcChannel:
 async def serving(name: str, servicer: object, address: str, tokens: ActorTokens) -> AsyncIterator[None]:
     service = SERVICES[name]
     handlers = {method.name: _handler(name, servicer, method, tokens) for method in service.methods}
-    server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler(service.full_name, handlers)], options=OPTIONS)
+    server = grpc.aio.server(
+        handlers=[grpc.method_handlers_generic_handler(service.full_name, handlers)], options=OPTIONS
+    )
     try:
         server.add_insecure_port(address)
     except RuntimeError as error:
@@ -125,7 +129,9 @@ def _handler(name: str, servicer: object, method: MethodDescriptor, tokens: Acto
 
 
 def _shape(method: MethodDescriptor) -> str:
-    return "_".join("stream" if streamed else "unary" for streamed in (method.client_streaming, method.server_streaming))
+    return "_".join(
+        "stream" if streamed else "unary" for streamed in (method.client_streaming, method.server_streaming)
+    )
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A retained run, and the views through which it is seen."""
 
 from isaes.sdk.reading import RetainedFile, Skipped
-from isaes.sdk.record import Json, Record
+from isaes.sdk.record import Record
 
 
 class Manifest(Record):
@@ -9,7 +9,8 @@ class Manifest(Record):
 
     name: str
     question: str | None
-    config: Json
+    config: str
+    """The text of `isaes.toml`."""
     files: tuple[RetainedFile, ...]
     skipped: tuple[Skipped, ...]
 

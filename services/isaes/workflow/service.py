@@ -9,7 +9,7 @@ from isaes.runtime.events import emit
 from isaes.runtime.messages import from_row
 from isaes.runtime.references import Node, blob, refer
 from isaes.runtime.service import Servicer
-from isaes.science.config import config_from_json
+from isaes.science.config import parse_config
 from isaes.sdk.errors import BadInput
 from isaes.sdk.reading import Skipped
 from isaes.sdk.run import Manifest
@@ -52,10 +52,11 @@ class WorkflowServicer(Servicer, WorkflowService):
             raise BadInput("An import starts with its header.")
         header = first.header
         workflow = await self.get_workflow(GetWorkflowRequest(id=header.workflow_id), actor)
+        parse_config(header.config.encode(), "isaes.toml")
         manifest = Manifest(
             name=header.name or workflow.name,
             question=header.question or None,
-            config=config_from_json(header.config_json or "{}").model_dump(mode="json", exclude_unset=True),
+            config=header.config,
             skipped=tuple(Skipped(file=file, reason=reason) for file, reason in sorted(header.skipped.items())),
             files=await retain((each.part async for each in request), self.blobs, actor.project),
         )
@@ -81,7 +82,9 @@ class WorkflowServicer(Servicer, WorkflowService):
             )
             if connection.execute(new).rowcount:
                 needed = [identity["manifest_sha256"], *(file.sha256 for file in manifest.files)]
-                refer(connection, actor.project, Node("run", run_id), [Node("workflow", workflow.id), *map(blob, needed)])
+                refer(
+                    connection, actor.project, Node("run", run_id), [Node("workflow", workflow.id), *map(blob, needed)]
+                )
                 emit(connection, RunCompleted(run_id=run_id), actor, run_id)
             return from_row(connection.execute(select(runs).filter_by(**identity)).one(), Run)
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/workflow/v1/workflow.proto\x12\x11isaes.workflow.v1\"E\n\x08Workflow\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\"z\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x04 \x01(\t\x12\x17\n\x0fpolicy_revision\x18\x05 \x01(\x05\x12\x12\n\ncreated_at\x18\x06 \x01(\t\"0\n\x13OpenWorkflowRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\" \n\x12GetWorkflowRequest\x12\n\n\x02id\x18\x01 \x01(\t\"z\n\x10ImportRunRequest\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1c.isaes.workflow.v1.RunHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\xc1\x01\n\tRunHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x04 \x01(\t\x12:\n\x07skipped\x18\x05 \x03(\x0b\x32).isaes.workflow.v1.RunHeader.SkippedEntry\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x08\x46ilePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x1e\n\x0cRunCompleted\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\xc9\x02\n\x0fWorkflowService\x12S\n\x0cOpenWorkflow\x12&.isaes.workflow.v1.OpenWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12Q\n\x0bGetWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12J\n\tImportRun\x12#.isaes.workflow.v1.ImportRunRequest\x1a\x16.isaes.workflow.v1.Run(\x01\x12\x42\n\x06GetRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Runb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/workflow/v1/workflow.proto\x12\x11isaes.workflow.v1\"E\n\x08Workflow\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\"z\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x04 \x01(\t\x12\x17\n\x0fpolicy_revision\x18\x05 \x01(\x05\x12\x12\n\ncreated_at\x18\x06 \x01(\t\"0\n\x13OpenWorkflowRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\" \n\x12GetWorkflowRequest\x12\n\n\x02id\x18\x01 \x01(\t\"z\n\x10ImportRunRequest\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1c.isaes.workflow.v1.RunHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\xbc\x01\n\tRunHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x04 \x01(\t\x12:\n\x07skipped\x18\x05 \x03(\x0b\x32).isaes.workflow.v1.RunHeader.SkippedEntry\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x08\x46ilePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x1e\n\x0cRunCompleted\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\xc9\x02\n\x0fWorkflowService\x12S\n\x0cOpenWorkflow\x12&.isaes.workflow.v1.OpenWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12Q\n\x0bGetWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12J\n\tImportRun\x12#.isaes.workflow.v1.ImportRunRequest\x1a\x16.isaes.workflow.v1.Run(\x01\x12\x42\n\x06GetRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Runb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,15 +44,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMPORTRUNREQUEST']._serialized_start=341
   _globals['_IMPORTRUNREQUEST']._serialized_end=463
   _globals['_RUNHEADER']._serialized_start=466
-  _globals['_RUNHEADER']._serialized_end=659
-  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_start=613
-  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_end=659
-  _globals['_FILEPART']._serialized_start=661
-  _globals['_FILEPART']._serialized_end=699
-  _globals['_GETRUNREQUEST']._serialized_start=701
-  _globals['_GETRUNREQUEST']._serialized_end=728
-  _globals['_RUNCOMPLETED']._serialized_start=730
-  _globals['_RUNCOMPLETED']._serialized_end=760
-  _globals['_WORKFLOWSERVICE']._serialized_start=763
-  _globals['_WORKFLOWSERVICE']._serialized_end=1092
+  _globals['_RUNHEADER']._serialized_end=654
+  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_start=608
+  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_end=654
+  _globals['_FILEPART']._serialized_start=656
+  _globals['_FILEPART']._serialized_end=694
+  _globals['_GETRUNREQUEST']._serialized_start=696
+  _globals['_GETRUNREQUEST']._serialized_end=723
+  _globals['_RUNCOMPLETED']._serialized_start=725
+  _globals['_RUNCOMPLETED']._serialized_end=755
+  _globals['_WORKFLOWSERVICE']._serialized_start=758
+  _globals['_WORKFLOWSERVICE']._serialized_end=1087
 # @@protoc_insertion_point(module_scope)

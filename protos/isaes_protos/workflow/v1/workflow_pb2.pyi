@@ -57,7 +57,7 @@ class ImportRunRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[RunHeader, _Mapping]] = ..., part: _Optional[_Union[FilePart, _Mapping]] = ...) -> None: ...
 
 class RunHeader(_message.Message):
-    __slots__ = ("workflow_id", "name", "question", "config_json", "skipped")
+    __slots__ = ("workflow_id", "name", "question", "config", "skipped")
     class SkippedEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -68,14 +68,14 @@ class RunHeader(_message.Message):
     WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     QUESTION_FIELD_NUMBER: _ClassVar[int]
-    CONFIG_JSON_FIELD_NUMBER: _ClassVar[int]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_FIELD_NUMBER: _ClassVar[int]
     workflow_id: str
     name: str
     question: str
-    config_json: str
+    config: str
     skipped: _containers.ScalarMap[str, str]
-    def __init__(self, workflow_id: _Optional[str] = ..., name: _Optional[str] = ..., question: _Optional[str] = ..., config_json: _Optional[str] = ..., skipped: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, workflow_id: _Optional[str] = ..., name: _Optional[str] = ..., question: _Optional[str] = ..., config: _Optional[str] = ..., skipped: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class FilePart(_message.Message):
     __slots__ = ("name", "data")

@@ -1,0 +1,3 @@
+from isaes.cli.main import main
+
+main()

@@ -1,0 +1,50 @@
+"""`isaes service`: one service as its own process."""
+
+import asyncio
+import logging
+import signal
+from contextlib import aclosing
+
+from isaes.cli.wiring import open_runtime, start
+from isaes.runtime.broker import exchange_events
+from isaes.runtime.channel import SERVICES
+from isaes.runtime.events import Dispatcher
+from isaes.runtime.rpc import ActorTokens, GrpcChannel, serving
+from isaes.runtime.settings import Settings, load_settings
+from isaes.sdk.errors import BadInput
+
+log = logging.getLogger(__name__)
+
+
+def service_command(name: str) -> None:
+    settings = load_settings()
+    if name not in SERVICES:
+        raise BadInput(f"There is no service {name!r}; the services are {', '.join(SERVICES)}.")
+    if not settings.actor_secret or not settings.nats_url:
+        raise BadInput("A service needs PF_ISAES_ACTOR_SECRET and PF_ISAES_NATS_URL.")
+    logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {name} %(levelname)s %(message)s")
+    tokens = ActorTokens(settings.actor_secret.get_secret_value())
+    asyncio.run(_run(name, settings, tokens, settings.nats_url.get_secret_value()))
+
+
+async def _run(name: str, settings: Settings, tokens: ActorTokens, nats_url: str) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with aclosing(GrpcChannel(settings.peers, tokens)) as channel:
+        with open_runtime(settings, channel) as runtime:
+            servicer = start(name, runtime)
+            dispatcher = Dispatcher(runtime.database, servicer.handlers())
+            async with (
+                serving(name, servicer, settings.listen, tokens),
+                aclosing(servicer),
+                asyncio.TaskGroup() as tasks,
+            ):
+                background = [
+                    tasks.create_task(exchange_events(nats_url, runtime.database, dispatcher)),
+                    tasks.create_task(servicer.supervise()),
+                ]
+                log.info("Listening on %s.", settings.listen)
+                await stopping.wait()
+                for task in background:
+                    task.cancel()

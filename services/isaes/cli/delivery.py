@@ -1,0 +1,116 @@
+"""Where a command's reports go, what it prints of them, and how it exits."""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from isaes.cli.terminal import print_report
+from isaes.document.formats import FORMATS
+from isaes.sdk.errors import BadInput
+from isaes.sdk.examination import VERDICTS
+
+VERDICT_REACHED = 1
+INCOMPLETE = 21
+DEFAULT_FOLDER = "isaes-reports"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    run: Path
+    out: Path | None
+    formats: tuple[str, ...]
+    fail_on: str | None
+    as_json: bool
+
+    @classmethod
+    def plan(cls, run: Path, out: Path | None, formats: str | None, fail_on: str | None, as_json: bool) -> "Delivery":
+        """Checks the options first, so that no work is done for a report that cannot be delivered."""
+        names = tuple(name.strip().lower() for name in formats.split(",")) if formats else FORMATS
+        if unknown := [name for name in names if name not in FORMATS]:
+            raise BadInput(f"There is no format {unknown[0]!r}; the formats are {', '.join(FORMATS)}.")
+        if fail_on not in (None, *VERDICTS):
+            raise BadInput(f"There is no verdict {fail_on!r}; from best to worst they are {', '.join(VERDICTS)}.")
+        if out and inside(out, run):
+            raise BadInput(f"--out {out} lies inside the run, which ISAES never writes to; choose a folder outside it.")
+        _check_writable(out or _default_parent(run))
+        return cls(run, out, names, fail_on, as_json)
+
+    @property
+    def needed_formats(self) -> list[str]:
+        """JSON always, since the summary and the exit code come from it."""
+        return list(dict.fromkeys(["json", *self.formats]))
+
+    def deliver(self, files: Mapping[str, bytes]) -> int:
+        """Writes the formats that were asked for, prints the summary, and returns the exit code."""
+        wanted = {name: content for name, content in files.items() if name.removeprefix("report.") in self.formats}
+        written = write_files(self.out or self._new_folder(), wanted)
+        report = json.loads(files["report.json"])
+        if self.as_json:
+            sys.stdout.buffer.write(files["report.json"])
+        else:
+            print_report(report, written)
+        if report["status"] != "completed":
+            return INCOMPLETE
+        order: tuple[str, ...] = VERDICTS
+        return VERDICT_REACHED if self.fail_on and order.index(report["verdict"]) >= order.index(self.fail_on) else 0
+
+    def _new_folder(self) -> Path:
+        parent = _default_parent(self.run)
+        with _writing(parent):
+            parent.mkdir(exist_ok=True)
+            stem = f"{run_name(self.run)[:80]}-{time.strftime('%Y%m%d-%H%M%S')}"
+            try:
+                (parent / stem).mkdir()
+            except FileExistsError:
+                return Path(tempfile.mkdtemp(prefix=f"{stem}-", dir=parent))
+        return parent / stem
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
+    """Each file appears whole or not at all, and replaces a link of its name instead of writing through it."""
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            draft = folder / f".{name}.{os.getpid()}"
+            try:
+                draft.write_bytes(content)
+                draft.replace(folder / name)
+            finally:
+                draft.unlink(missing_ok=True)
+    return [folder / name for name in files]
+
+
+def inside(path: Path, run: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(run))
+
+
+def run_name(path: Path) -> str:
+    return os.fsencode(Path(os.path.normpath(path.absolute())).name or "run").decode(errors="replace")
+
+
+def _default_parent(run: Path) -> Path:
+    """Under the working folder, unless that is inside the run or read-only."""
+    for place in (Path(), Path(os.path.realpath(run)).parent, Path.home()):
+        if not inside(place / DEFAULT_FOLDER, run) and os.access(place, os.W_OK):
+            return place / DEFAULT_FOLDER
+    raise BadInput("There is no writable folder nearby that is outside the run; name one with --out.")
+
+
+def _check_writable(folder: Path) -> None:
+    with _writing(folder):
+        existing = next(each for each in (folder.absolute(), *folder.absolute().parents) if each.exists())
+        tempfile.TemporaryFile(dir=existing).close()
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"The reports cannot be written to {folder}: {error.strerror}.") from error

@@ -1,0 +1,77 @@
+"""`isaes list` and `isaes show`."""
+
+import asyncio
+import json
+from pathlib import Path
+
+from isaes.cli.client import Client
+from isaes.cli.delivery import write_files
+from isaes.cli.terminal import print_rows, print_table
+from isaes.cli.wiring import OWNER, embedded
+from isaes.runtime.messages import to_json
+from isaes.runtime.settings import load_settings
+from isaes_protos.investigation.v1.investigation_pb2 import (
+    GetInvestigationRequest,
+    Investigation,
+    ListInvestigationsRequest,
+)
+
+
+def list_command(as_json: bool) -> None:
+    found = asyncio.run(_all())
+    if as_json:
+        print(json.dumps([to_json(each) for each in found], indent=2))
+    elif found:
+        rows = ((each.id, each.status, each.verdict, _when(each), each.run_name) for each in found)
+        print_table(("ID", "Status", "Verdict", "Queued (UTC)", "Run"), rows)
+    else:
+        print("No investigations yet. Start one with `isaes investigate PATH`.")
+
+
+def show_command(investigation_id: str, as_json: bool, out: Path | None) -> None:
+    investigation, files = asyncio.run(_one(investigation_id, with_reports=out is not None))
+    written = write_files(out, files) if out else []
+    if as_json:
+        print(json.dumps(to_json(investigation), indent=2))
+        return
+    conclusions = json.loads(investigation.conclusions_json)
+    usage = (f"{name.replace('_', ' ')} {used:,}" for name, used in sorted(investigation.usage.items()) if used)
+    print_rows(
+        [
+            ("ID", investigation.id),
+            ("Run", investigation.run_name),
+            ("Question", investigation.question),
+            ("Verdict", investigation.verdict),
+            ("Status", investigation.status),
+            ("Stage", investigation.stage),
+            ("Stopped", investigation.next_step),
+            ("Investigator", investigation.investigator),
+            ("Used", ", ".join(usage)),
+            *((claim["id"], f"{claim['text']} ({claim['assessment']})") for claim in conclusions["claims"]),
+            ("Answer", conclusions["summary"]),
+            *(("Report", str(path)) for path in written),
+        ]
+    )
+
+
+async def _all() -> list[Investigation]:
+    found: list[Investigation] = []
+    request = ListInvestigationsRequest(page_size=500)
+    async with embedded(load_settings()) as services:
+        while True:
+            page = await services.runtime.peers.investigation.list_investigations(request, OWNER)
+            found += page.investigations
+            if not page.next_page_token:
+                return found
+            request.page_token = page.next_page_token
+
+
+async def _one(investigation_id: str, with_reports: bool) -> tuple[Investigation, dict[str, bytes]]:
+    async with embedded(load_settings()) as services:
+        peers = services.runtime.peers
+        investigation = await peers.investigation.get_investigation(GetInvestigationRequest(id=investigation_id), OWNER)
+        return investigation, await Client(peers, OWNER).reports(investigation) if with_reports else {}
+
+
+def _when(investigation: Investigation) -> str:
+    return investigation.created_at[:16].replace("T", " ")

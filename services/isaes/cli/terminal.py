@@ -1,0 +1,68 @@
+"""What the commands print. Text from runs and models is shown as text, never as markup or terminal control."""
+
+import re
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from isaes.sdk.numbers import format_measurement
+
+SHOWN = 5
+COLOURS = {
+    **dict.fromkeys(("healthy", "pass", "completed", "supports"), "green"),
+    **dict.fromkeys(("usable_with_caveats", "warn", "paused", "blocked", "mixed"), "yellow"),
+    **dict.fromkeys(("defective", "incomplete", "failed", "fail", "budget_exhausted", "challenges"), "red"),
+}
+
+
+def print_report(report: dict[str, Any], written: Sequence[Path]) -> None:
+    findings = [each for each in report["findings"] if each["status"] != "pass"] or report["findings"]
+    rows = [("Verdict", report["verdict"].replace("_", " "))]
+    rows += [(each["status"], each["summary"]) for each in findings[:SHOWN]]
+    rows += [("Result", _estimate(each)) for each in report["estimates"][:SHOWN]]
+    rows += [("Answer", report["summary"]), ("Stopped", report["next_step"])]
+    print_rows([*rows, *(("Report", str(path)) for path in written)])
+
+
+def print_rows(rows: Iterable[tuple[str, str | None]]) -> None:
+    """Labelled lines; one with nothing to say is left out."""
+    said = [(_text(label), _text(text)) for label, text in rows if text]
+    console, margin = Console(), max(len(label) for label, _ in said) + 2
+    for label, text in said:
+        label.stylize("bold")
+        label.pad_right(margin - len(label))
+        # A path stays on one line, to be copied; a file or pipe has no width to wrap to.
+        wrapped = console.is_terminal and label.plain.strip() != "Report"
+        lines = textwrap.wrap(text.plain, max(console.width - margin, 30)) if wrapped else [text.plain]
+        console.print(label + Text(f"\n{'':{margin}}".join(lines), text.style), soft_wrap=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*headings, box=None, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for row in rows:
+        table.add_row(*map(_text, row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def print_progress(text: str) -> None:
+    Console(stderr=True).print(_text(f"· {text}"), style="dim", no_wrap=True, overflow="ellipsis")
+
+
+def complain(text: str) -> None:
+    Console(stderr=True).print(_text(f"isaes: {text}"), soft_wrap=True)
+
+
+def _estimate(estimate: dict[str, Any]) -> str:
+    value = format_measurement(estimate["value"], estimate["standard_error"], estimate["unit"])
+    return f"{estimate['column']} = {value}  ({estimate['dataset']})"
+
+
+def _text(text: str) -> Text:
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text), COLOURS.get(text.replace(" ", "_"), ""))

@@ -1,0 +1,53 @@
+"""Starts services, and hands each its store and its peers."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+
+from isaes.runtime.blobs import Blobs
+from isaes.runtime.channel import SERVICES, Channel, InProcessChannel, Peers
+from isaes.runtime.events import Dispatcher
+from isaes.runtime.home import Home
+from isaes.runtime.service import Runtime, Servicer
+from isaes.runtime.settings import Settings
+from isaes.sdk.plugins import Plugins
+from isaes_protos.common.v1.common_pb2 import Actor
+
+OWNER = Actor(user="owner", project="local")
+"""The one owner of a standalone installation."""
+
+
+@dataclass(frozen=True)
+class Embedded:
+    runtime: Runtime
+    dispatcher: Dispatcher
+
+
+@asynccontextmanager
+async def embedded(settings: Settings, plugins: Plugins | None = None) -> AsyncIterator[Embedded]:
+    """Every service in this process, calling each other through the in-process channel."""
+    channel = InProcessChannel()
+    with open_runtime(settings, channel, plugins) as runtime:
+        servicers = {name: start(name, runtime) for name in SERVICES}
+        channel.servicers.update(servicers)
+        handlers = {event: handler for each in servicers.values() for event, handler in each.handlers().items()}
+        try:
+            yield Embedded(runtime, Dispatcher(runtime.database, handlers))
+        finally:
+            for servicer in reversed(servicers.values()):
+                await servicer.aclose()
+
+
+@contextmanager
+def open_runtime(settings: Settings, channel: Channel, plugins: Plugins | None = None) -> Iterator[Runtime]:
+    home = Home(settings.home)
+    with closing(home.open_database()) as database:
+        blobs = Blobs(settings.home / "blobs", database)
+        yield Runtime(settings, home, database, blobs, Peers.over(channel), plugins or Plugins())
+
+
+def start(name: str, runtime: Runtime) -> Servicer:
+    """Imported by name, so that a process loads only the services that it runs."""
+    servicer: Servicer = getattr(import_module(f"isaes.{name}.service"), f"{name.title()}Servicer")(runtime)
+    return servicer

@@ -1,0 +1,120 @@
+"""The executor service."""
+
+import asyncio
+import json
+import math
+import time
+
+from isaes.executor.parquet import RetainedTables, to_parquet
+from isaes.runtime.idempotency import once
+from isaes.runtime.service import Servicer
+from isaes.science.analysis import analyse
+from isaes.science.config import Config, parse_config
+from isaes.science.examination import examine
+from isaes.science.holdout import read_for_investigator
+from isaes.science.reading import read_run
+from isaes.sdk.errors import BadInput
+from isaes.sdk.examination import Examination
+from isaes.sdk.expectation import Expectation
+from isaes.sdk.method import Subject
+from isaes.sdk.reader import Folder, RunFile
+from isaes.sdk.reading import Reading
+from isaes.sdk.run import Manifest, View
+from isaes_protos.common.v1.common_pb2 import Actor
+from isaes_protos.executor.v1.executor_pb2 import (
+    Analysed,
+    AnalyseRequest,
+    Examined,
+    ExamineRequest,
+    ListMethodsRequest,
+    Method,
+    Methods,
+    ReadRowsRequest,
+    Rows,
+)
+from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
+
+MAX_ROWS = 1000
+
+
+class ExecutorServicer(Servicer, ExecutorService):
+    async def examine(self, request: ExamineRequest, actor: Actor) -> Examined:
+        manifest = await self.blobs.load(actor.project, request.manifest_sha256, Manifest)
+        config = parse_config(manifest.config.encode(), "isaes.toml")
+        files = (RunFile(file.file, self.blobs.path(actor.project, file.sha256), file.size) for file in manifest.files)
+        folder = Folder({file.name: file for file in files}, manifest.skipped)
+        readers = self.runtime.plugins.readers
+
+        reading = await asyncio.to_thread(read_run, folder, config, readers)
+        # The investigator's analyses are always A1, A2, ...; where it may not see these, they take another letter.
+        whole = await self._view(reading, config, manifest, actor, prefix="R" if config.has_holdouts else "A")
+        if not config.has_holdouts:
+            return Examined(view_sha256=whole, investigator_view_sha256=whole)
+        reading = await asyncio.to_thread(read_for_investigator, folder, config, readers)
+        permitted = await self._view(reading, config, manifest, actor, prefix="A", withholds=True)
+        return Examined(view_sha256=whole, investigator_view_sha256=permitted)
+
+    async def analyse(self, request: AnalyseRequest, actor: Actor) -> Analysed:
+        async def work() -> tuple[Analysed, list[str]]:
+            expectation = Expectation.model_validate_json(request.expectation_json)
+            subject = await self._subject(request.view_sha256, expectation.dataset, actor)
+            started = time.perf_counter()
+            analysis = await asyncio.to_thread(analyse, expectation, subject, self.runtime.plugins, request.analysis_id)
+            seconds = time.perf_counter() - started
+            content = analysis.canonical()
+            [digest] = await self.blobs.put(actor.project, [content])
+            return Analysed(analysis_sha256=digest, size=len(content), seconds=seconds), [digest]
+
+        return await once(self.database, actor.project, request.key, Analysed, work)
+
+    async def read_rows(self, request: ReadRowsRequest, actor: Actor) -> Rows:
+        subject = await self._subject(request.view_sha256, request.dataset, actor)
+        if request.dataset not in subject.tables:
+            raise BadInput(f"There is no dataset {request.dataset!r} to read.")
+        table = await asyncio.to_thread(lambda: subject.table)
+        window = slice(request.offset, request.offset + min(request.limit, MAX_ROWS))
+        columns = (map(_cell, values[window].tolist()) for values in table.data.values())
+        return Rows(
+            columns=table.data, rows_json=json.dumps(list(zip(*columns, strict=True))), total=table.dataset.rows
+        )
+
+    async def list_methods(self, request: ListMethodsRequest, actor: Actor) -> Methods:
+        return Methods(
+            methods=[
+                Method(
+                    name=method.name,
+                    description=method.description,
+                    parameters_json=json.dumps(method.parameters.model_json_schema()),
+                )
+                for method in self.runtime.plugins.methods.values()
+            ]
+        )
+
+    async def _view(
+        self,
+        reading: Reading,
+        config: Config,
+        manifest: Manifest,
+        actor: Actor,
+        *,
+        prefix: str,
+        withholds: bool = False,
+    ) -> str:
+        examination = await asyncio.to_thread(examine, reading, config, manifest.question, self.runtime.plugins, prefix)
+        tables = await self.blobs.put(actor.project, map(to_parquet, reading.tables))
+        view = View(
+            examination_sha256=await self.blobs.save(actor.project, examination),
+            tables={table.dataset.name: digest for table, digest in zip(reading.tables, tables, strict=True)},
+            withholds=withholds,
+        )
+        return await self.blobs.save(actor.project, view)
+
+    async def _subject(self, view_sha256: str, dataset: str | None, actor: Actor) -> Subject:
+        view = await self.blobs.load(actor.project, view_sha256, View)
+        examination = await self.blobs.load(actor.project, view.examination_sha256, Examination)
+        tables = RetainedTables(examination.datasets, lambda name: self.blobs.read(actor.project, view.tables[name]))
+        return Subject(dataset, tables, examination.messages, examination.progress)
+
+
+def _cell(value: object) -> object:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,137 @@
+"""Asks the investigator for its next move, within the budget, and keeps its conversation in order."""
+
+import asyncio
+from dataclasses import dataclass
+
+from isaes.investigation import outline
+from isaes.investigation.briefing import INSTRUCTIONS, briefing
+from isaes.investigation.budget import reservation
+from isaes.investigation.case import Case
+from isaes.investigation.entries import Asked, Opened, Remarked, Replied, Unanswered
+from isaes.investigation.stops import Stop
+from isaes.investigation.tools import offered
+from isaes.sdk.errors import BadInput
+from isaes.sdk.investigator import Conversation, Investigator
+from isaes.sdk.provider import ModelSettings, ProviderError
+from isaes.sdk.record import sha256
+
+THROTTLED_TRIES = 3
+MAX_COOLDOWN_SECONDS = 60
+IDLE_REPLIES = 4
+NUDGE = "That moved nothing forward. Make a new tool call, or present and finish with what you have."
+
+
+@dataclass(frozen=True)
+class Engaged:
+    """The investigator that the policy calls for."""
+
+    investigator: Investigator
+    name: str
+    endpoint: str = ""
+    """A digest of where requests go, since an address can hold a secret."""
+    metered: bool = False
+
+
+def engage(case: Case) -> Engaged:
+    """Sharing with no usable provider blocks. It never falls back to `rules`."""
+    settings, plugins = case.runtime.settings, case.runtime.plugins
+    if not case.policy.share_with_provider:
+        return Engaged(plugins.investigators["rules"].create(), "rules")
+    if not settings.provider or not settings.model:
+        raise Stop("provider_missing", "The policy shares evidence with a provider, and none is configured")
+    if settings.provider not in plugins.providers:
+        known = ", ".join(plugins.providers)
+        raise Stop("provider_missing", f"There is no provider {settings.provider!r}; the providers are {known}")
+    model = ModelSettings(
+        model=settings.model,
+        api_key=settings.api_key,
+        base_url=settings.base_url,
+        max_output_tokens=settings.max_output_tokens,
+        timeout_seconds=settings.provider_timeout_seconds,
+    )
+    try:
+        investigator = plugins.providers[settings.provider].connect(model)
+    except BadInput as error:
+        raise Stop("provider_missing", str(error)) from None
+    endpoint = sha256((settings.base_url or "").encode())
+    return Engaged(investigator, f"{settings.provider}/{settings.model}", endpoint, metered=True)
+
+
+class Asker:
+    def __init__(self, case: Case, engaged: Engaged) -> None:
+        self._case = case
+        self._engaged = engaged
+        self._tools = [tool.spec for tool in offered(case.policy).values()]
+        template = INSTRUCTIONS.encode() + b"".join(tool.canonical() for tool in self._tools)
+        self._template_sha256, self._template_bytes = sha256(template), len(template)
+
+    async def ask(self) -> None:
+        case, state = self._case, self._case.state
+        await self._heed_last_outcome()
+        if self._needs_segment():
+            await self._open_segment()
+        assert state.segment
+        if self._engaged.metered:
+            tokens = reservation(self._template_bytes + state.segment.size, case.runtime.settings.max_output_tokens)
+            asked = Asked(reserved_tokens=tokens)
+            case.budget.admit(asked.charges)
+            await case.journal.intend(asked)
+        else:
+            await case.journal.intend()
+        conversation = Conversation(INSTRUCTIONS, state.segment.opening.briefing, self._tools, state.segment.turns)
+        try:
+            reply = await self._engaged.investigator.respond(conversation)
+        except ProviderError as error:
+            await self._unanswered(error)
+        else:
+            case.journal.note(Replied(reply=reply))
+            if reply.ending == "refused":
+                await self._unanswered(ProviderError("provider_refusal", "The model declined to go on"))
+
+    async def _unanswered(self, error: ProviderError) -> None:
+        failure = Unanswered(reason=error.reason, message=str(error), retry_after_seconds=error.retry_after_seconds)
+        await self._case.journal.commit(failure)
+
+    async def _heed_last_outcome(self) -> None:
+        """Only throttling is tried again unasked; anything else waits for the owner's retry."""
+        state = self._case.state
+        if state.in_flight:
+            raise Stop("uncertain_request", "ISAES was interrupted while a request was with the provider")
+        if state.failures:
+            last, tries = state.failures[-1], len(state.failures)
+            cooldown = 2.0**tries if last.retry_after_seconds is None else last.retry_after_seconds
+            if last.reason != "provider_throttled" or tries >= THROTTLED_TRIES or cooldown > MAX_COOLDOWN_SECONDS:
+                raise Stop(last.reason, last.message)
+            await asyncio.sleep(cooldown)
+        if state.idle_replies >= IDLE_REPLIES:
+            raise Stop("stalled", f"The investigator made no new tool call in {IDLE_REPLIES} replies running")
+        turn = state.last_turn
+        if turn and not turn.remark and (state.idle_replies > 1 or not turn.reply.calls):
+            self._case.journal.note(Remarked(text=NUDGE))
+
+    def _needs_segment(self) -> bool:
+        state, settings = self._case.state, self._case.runtime.settings
+        if not state.segment or state.overflowed or self.changed:
+            return True
+        full = len(state.segment.turns) >= settings.segment_rounds or state.segment.size > settings.segment_bytes
+        outdated = state.segment.opening.template_sha256 != self._template_sha256
+        return self._engaged.metered and (outdated or (full and len(state.segment.turns) >= 2))
+
+    @property
+    def changed(self) -> bool:
+        """Whether another provider, model or address began this conversation."""
+        segment = self._case.state.segment
+        engaged = (self._engaged.name, self._engaged.endpoint)
+        return bool(segment and (segment.opening.investigator, segment.opening.endpoint) != engaged)
+
+    async def _open_segment(self) -> None:
+        case = self._case
+        done = [outline.of_analysis(analysis) for analysis in await case.analyses(case.state.analyses)]
+        case.journal.note(
+            Opened(
+                investigator=self._engaged.name,
+                endpoint=self._engaged.endpoint,
+                template_sha256=self._template_sha256,
+                briefing=briefing(case, done),
+            )
+        )

@@ -1,0 +1,64 @@
+"""Runs one tool call: admit it, commit the intent, run it, keep the receipt."""
+
+from isaes.investigation.case import Case
+from isaes.investigation.entries import Called, Gains, Receipt
+from isaes.investigation.outline import compact
+from isaes.investigation.tools import offered
+from isaes.investigation.tools.tool import AnyTool, Arguments, Done
+from isaes.sdk.claim import Decision
+from isaes.sdk.errors import BadInput
+from isaes.sdk.investigator import ToolCall
+
+MAX_ARGUMENT_BYTES = 256 << 10
+
+
+async def run_tool(case: Case, call: ToolCall) -> None:
+    try:
+        try:
+            tool, arguments = _understand(case, call)
+        except BadInput:
+            await _admit(case, {})
+            raise
+        await _admit(case, tool.charges)
+        done = await tool.run(case, arguments)
+    except BadInput as refusal:
+        done = _refused(case, call, refusal)
+    case.budget.admit(done.charges)
+    case.journal.note(
+        Receipt(
+            step=case.step,
+            tool=call.name,
+            result=compact(done.result),
+            note=done.note,
+            gains=done.gains,
+            charges=done.charges,
+        )
+    )
+
+
+def _understand(case: Case, call: ToolCall) -> tuple[AnyTool, Arguments]:
+    turn, tools = case.state.last_turn, offered(case.policy)
+    if turn and turn.reply.ending != "complete":
+        raise BadInput("Your reply was cut off, so this call was not run. Send fewer or shorter calls.")
+    if call.name not in tools:
+        raise BadInput(f"There is no tool {call.name[:80]!r} under this policy; the tools are {', '.join(tools)}.")
+    if len(call.arguments) > MAX_ARGUMENT_BYTES:
+        raise BadInput(f"The arguments are longer than {MAX_ARGUMENT_BYTES:,} characters.")
+    return tools[call.name], tools[call.name].parse(call.arguments)
+
+
+async def _admit(case: Case, charges: dict[str, int]) -> None:
+    """A call that a crash interrupted has been paid for already."""
+    if case.state.admitted_step == case.step:
+        await case.journal.intend()
+    else:
+        charges = {"tool_calls": 1, **charges}
+        case.budget.admit(charges)
+        await case.journal.intend(Called(step=case.step, charges=charges))
+
+
+def _refused(case: Case, call: ToolCall, refusal: BadInput) -> Done:
+    # The refusal itself may quote an invented number, so the report says only that there was one.
+    text = f"A call to {call.name if call.name in offered(case.policy) else 'an unknown tool'} was refused"
+    decision = Decision(step=case.step, kind="refusal", text=text)
+    return Done({"error": str(refusal)}, f"{text}: {refusal}", Gains(decision=decision))

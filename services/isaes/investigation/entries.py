@@ -1,0 +1,133 @@
+"""What a journal can hold. An intent is committed before its effect, and the outcome after it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from isaes.sdk.claim import BoundNumber, Claim, Decision
+from isaes.sdk.investigator import Reply
+from isaes.sdk.provider import Failure
+from isaes.sdk.record import Record
+from isaes.sdk.report import Status
+
+
+class File(Record):
+    name: str
+    sha256: str
+    size: int
+
+
+class Analysed(Record):
+    id: str
+    sha256: str
+
+
+class Presented(Record):
+    id: str
+    title: str
+    numbers: tuple[BoundNumber, ...]
+    evidence_sha256: str
+    files: tuple[File, ...]
+
+
+class Finished(Record):
+    summary: str
+    limitations: tuple[str, ...]
+    numbers: tuple[BoundNumber, ...]
+
+
+class Gains(Record):
+    """What a tool call added to the investigation."""
+
+    decision: Decision | None = None
+    analysis: Analysed | None = None
+    claim: Claim | None = None
+    presentation: Presented | None = None
+    finish: Finished | None = None
+
+    def blobs(self) -> list[str]:
+        files = self.presentation.files if self.presentation else ()
+        return [each.sha256 for each in (self.analysis, *files) if each]
+
+
+class Started(Record):
+    """A processing attempt begins."""
+
+    kind: Literal["started"] = "started"
+    retried: bool
+    """The owner asked for it after a block or failure, and so accepts whatever that left open."""
+
+
+class Opened(Record):
+    """A new conversation begins, from a briefing."""
+
+    kind: Literal["opened"] = "opened"
+    investigator: str
+    endpoint: str
+    template_sha256: str
+    """Of the instructions and tools, which must not change within a conversation."""
+    briefing: str
+
+
+class Asked(Record):
+    """Intent to call a provider. Charged up front, because a crash may lose the reply."""
+
+    kind: Literal["asked"] = "asked"
+    reserved_tokens: int
+
+    @property
+    def charges(self) -> dict[str, int]:
+        return {"provider_calls": 1, "tokens": self.reserved_tokens}
+
+
+class Replied(Record):
+    kind: Literal["replied"] = "replied"
+    reply: Reply
+
+
+class Unanswered(Record):
+    kind: Literal["unanswered"] = "unanswered"
+    reason: Failure
+    message: str
+    retry_after_seconds: float | None = None
+
+
+class Called(Record):
+    """Intent to run the next tool call."""
+
+    kind: Literal["called"] = "called"
+    step: int
+    charges: dict[str, int]
+
+
+class Receipt(Record):
+    """A tool call with a receipt is never run again."""
+
+    kind: Literal["receipt"] = "receipt"
+    step: int
+    tool: str
+    result: str
+    note: str
+    """A line for someone who is watching."""
+    gains: Gains = Gains()
+    charges: dict[str, int] = {}
+    """What could be measured only afterwards."""
+
+
+class Remarked(Record):
+    """ISAES tells the investigator something between turns."""
+
+    kind: Literal["remarked"] = "remarked"
+    text: str
+
+
+class Ended(Record):
+    kind: Literal["ended"] = "ended"
+    status: Status
+    reason: str = ""
+    next_step: str = ""
+    charges: dict[str, int] = {}
+
+
+Entry = Started | Opened | Asked | Replied | Unanswered | Called | Receipt | Remarked | Ended
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])

@@ -1,0 +1,45 @@
+"""Hands the presentation service an immutable snapshot of an investigation."""
+
+from typing import Any
+
+from isaes.investigation.case import Case
+from isaes.investigation.entries import File
+from isaes.investigation.state import State
+from isaes.runtime.messages import to_json
+from isaes.sdk.report import Conclusions, Provenance, Snapshot
+from isaes_protos.presentation.v1.presentation_pb2 import PresentRequest
+
+
+def conclusions_of(state: State, **fields: Any) -> Conclusions:
+    """What the journal has concluded so far; `fields` add to it or replace it."""
+    found: dict[str, Any] = {"claims": state.claims, "decisions": state.decisions, "numbers": ()}
+    if state.presentations:
+        found |= {"title": state.presentations[-1].title, "numbers": state.presentations[-1].numbers}
+    if state.finish:
+        found |= state.finish.model_dump() | {"numbers": found["numbers"] + state.finish.numbers}
+    return Conclusions(**found | fields)
+
+
+async def present(
+    case: Case, key: str | None = None, *, partial: bool = False, **fields: Any
+) -> tuple[str, list[File]]:
+    """The snapshot's hash and its rendered files. Without a key, the snapshot itself identifies the call."""
+    state, row = case.state, case.row
+    provenance = Provenance(
+        id=row.id,
+        run=row.run_id,
+        investigator=state.segment.opening.investigator if state.segment else "none",
+        policy_revision=row.policy_revision,
+        policy=to_json(case.policy),
+        evidence_sha256=state.evidence_sha256,
+    )
+    snapshot = Snapshot(
+        conclusions=conclusions_of(state, usage=case.budget.usage, investigation=provenance, **fields),
+        analyses=tuple(await case.analyses(case.analysis_ids if case.view.withholds else state.analyses)),
+    )
+    digest = await case.runtime.blobs.save(case.actor.project, snapshot)
+    request = PresentRequest(
+        key=key or f"{row.id}/{digest}", report_id=row.report_id, snapshot_sha256=digest, partial=partial
+    )
+    presentation = await case.runtime.peers.presentation.present(request, case.actor)
+    return digest, [File(name=file.name, sha256=file.sha256, size=file.size) for file in presentation.artifacts]

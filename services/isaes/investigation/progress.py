@@ -1,0 +1,34 @@
+"""The journal as lines for someone who is watching."""
+
+from typing import assert_never
+
+from isaes.investigation.entries import (
+    Asked,
+    Called,
+    Ended,
+    Entry,
+    Opened,
+    Receipt,
+    Remarked,
+    Replied,
+    Started,
+    Unanswered,
+)
+
+
+def describe(entry: Entry) -> str | None:
+    match entry:
+        case Opened():
+            return f"Briefed {entry.investigator}"
+        case Asked():
+            return "Waiting for the model"
+        case Unanswered():
+            return entry.message
+        case Receipt():
+            return entry.note
+        case Ended():
+            return entry.next_step or "Completed"
+        case Started() | Replied() | Called() | Remarked():
+            return None
+        case _:
+            assert_never(entry)

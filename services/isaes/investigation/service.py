@@ -1,0 +1,195 @@
+"""The investigation service."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select, tuple_
+
+from isaes.investigation.control import control
+from isaes.investigation.entries import ENTRY
+from isaes.investigation.journal import fold, read_entries
+from isaes.investigation.presenting import conclusions_of
+from isaes.investigation.progress import describe
+from isaes.investigation.tables import investigations
+from isaes.investigation.worker import ACTIVE, Workers
+from isaes.runtime.database import insert_new, new_id, owned, timestamp
+from isaes.runtime.events import Handlers, emit
+from isaes.runtime.messages import from_row
+from isaes.runtime.references import Node, refer
+from isaes.runtime.service import Runtime, Servicer
+from isaes.sdk.errors import BadInput, Conflict, NotFound
+from isaes_protos.common.v1.common_pb2 import Actor, Chunk
+from isaes_protos.investigation.v1.investigation_pb2 import (
+    EnqueueInvestigationRequest,
+    GetInvestigationRequest,
+    Investigation,
+    InvestigationId,
+    InvestigationQueued,
+    Investigations,
+    ListInvestigationsRequest,
+    Progress,
+    ReadArtifactRequest,
+    WatchInvestigationRequest,
+)
+from isaes_protos.investigation.v1.investigation_pb2_api import InvestigationService
+from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest, Policy, PolicyRevision
+from isaes_protos.presentation.v1.presentation_pb2 import PrepareReportRequest, ReportReady
+from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, Run
+
+MAX_PER_WORKFLOW = 512
+PAGE_SIZE = 50
+POLL_SECONDS = 0.1
+CONCLUSIONS = {"title", "summary", "claims", "sources", "citations", "decisions", "limitations", "missing_stages"}
+
+
+class InvestigationServicer(Servicer, InvestigationService):
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self._workers = Workers(runtime)
+
+    def handlers(self) -> Handlers:
+        return {ReportReady: self._on_report_ready, InvestigationQueued: self._on_queued}
+
+    async def supervise(self) -> None:
+        await self._workers.supervise()
+
+    async def aclose(self) -> None:
+        await self._workers.aclose()
+
+    async def enqueue_investigation(self, request: EnqueueInvestigationRequest, actor: Actor) -> Investigation:
+        run, standing = await self._run_and_policy(request.run_id, actor)
+        if not standing.policy.enabled:
+            raise Conflict("Investigations are turned off for this workflow; save a policy with `enabled` first.")
+        return await self._enqueue(run, standing, actor)
+
+    async def process_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
+        while (await self._row(request.id, actor)).status in ACTIVE:
+            await asyncio.shield(self._workers.start(request.id))
+            if (await self._row(request.id, actor)).status in ACTIVE:
+                await asyncio.sleep(POLL_SECONDS)  # Another process has it.
+        return await self.get_investigation(GetInvestigationRequest(id=request.id), actor)
+
+    async def get_investigation(self, request: GetInvestigationRequest, actor: Actor) -> Investigation:
+        investigation = _message(await self._row(request.id, actor))
+        if not request.brief:
+            state = await self.database.read(lambda connection: fold(read_entries(connection, request.id)))
+            conclusions = conclusions_of(state, missing_stages=state.missing_stages)
+            investigation.conclusions_json = conclusions.model_dump_json(include=CONCLUSIONS)
+        return investigation
+
+    async def list_investigations(self, request: ListInvestigationsRequest, actor: Actor) -> Investigations:
+        if not 0 <= request.page_size <= MAX_PER_WORKFLOW:
+            raise BadInput(f"page_size must be at most {MAX_PER_WORKFLOW}.")
+        column, size = investigations.c, request.page_size or PAGE_SIZE
+        filters = {"project": actor.project, "workflow_id": request.workflow_id, "run_id": request.run_id}
+        query = select(investigations).filter_by(**{name: value for name, value in filters.items() if value})
+        if request.page_token:
+            created_at, _, last_id = request.page_token.partition("_")
+            query = query.where(tuple_(column.created_at, column.id) < (created_at, last_id))
+        query = query.order_by(column.created_at.desc(), column.id.desc()).limit(size + 1)
+        rows = await self.database.read(lambda connection: connection.execute(query).all())
+        token = f"{rows[size - 1].created_at}_{rows[size - 1].id}" if len(rows) > size else ""
+        return Investigations(investigations=map(_message, rows[:size]), next_page_token=token)
+
+    async def watch_investigation(self, request: WatchInvestigationRequest, actor: Actor) -> AsyncIterator[Progress]:
+        after = request.after
+
+        def news(connection: Connection) -> tuple[str, Sequence[Row[Any]]]:
+            # The status first: whatever led up to a stop is then among the entries.
+            status = owned(connection, investigations, actor.project, request.id).status
+            return status, read_entries(connection, request.id, after)
+
+        while True:
+            status, rows = await self.database.read(news)
+            for row in rows:
+                entry, after = ENTRY.validate_json(row.entry), row.sequence
+                if text := describe(entry):
+                    yield Progress(sequence=row.sequence, kind=entry.kind, text=text, at=row.at)
+            if status not in ACTIVE:
+                return
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def pause_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
+        return await self._control("pause", request.id, actor)
+
+    async def resume_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
+        return await self._control("resume", request.id, actor)
+
+    async def retry_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
+        return await self._control("retry", request.id, actor)
+
+    async def cancel_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
+        return await self._control("cancel", request.id, actor)
+
+    async def read_artifact(self, request: ReadArtifactRequest, actor: Actor) -> AsyncIterator[Chunk]:
+        artifacts = {file["name"]: file["sha256"] for file in (await self._row(request.id, actor)).artifacts}
+        if request.name not in artifacts:
+            raise NotFound(f"Investigation {request.id} has no artifact {request.name!r}.")
+        async for data in self.blobs.stream(actor.project, artifacts[request.name]):
+            yield Chunk(data=data)
+
+    async def _on_report_ready(self, event: ReportReady, actor: Actor) -> None:
+        """A run is investigated unasked only under the revision that stood when it completed."""
+        run, standing = await self._run_and_policy(event.run_id, actor)
+        if standing.policy.enabled and standing.revision == run.policy_revision:
+            with contextlib.suppress(Conflict):
+                await self._enqueue(run, standing, actor)
+
+    async def _on_queued(self, event: InvestigationQueued, actor: Actor) -> None:
+        self._workers.start(event.investigation_id)
+
+    async def _run_and_policy(self, run_id: str, actor: Actor) -> tuple[Run, PolicyRevision]:
+        run = await self.peers.workflow.get_run(GetRunRequest(id=run_id), actor)
+        return run, await self.peers.policy.get_policy(GetPolicyRequest(workflow_id=run.workflow_id), actor)
+
+    async def _enqueue(self, run: Run, standing: PolicyRevision, actor: Actor) -> Investigation:
+        report = await self.peers.presentation.prepare_report(PrepareReportRequest(run_id=run.id), actor)
+
+        def record(connection: Connection) -> Investigation:
+            node, now = Node("investigation", new_id("inv")), timestamp()
+            identity = {"run_id": run.id, "policy_revision": standing.revision}
+            new = insert_new(investigations).values(
+                id=node.id,
+                project=actor.project,
+                user=standing.actor,
+                workflow_id=run.workflow_id,
+                run_name=run.name,
+                report_id=report.id,
+                view_sha256=report.investigator_view_sha256,
+                question=report.question,
+                verdict=report.verdict,
+                policy=standing.policy.SerializeToString(),
+                status="queued",
+                created_at=now,
+                updated_at=now,
+                **identity,
+            )
+            if connection.execute(new).rowcount:
+                retained = select(func.count()).where(investigations.c.workflow_id == run.workflow_id)
+                if connection.execute(retained).scalar_one() > MAX_PER_WORKFLOW:
+                    raise Conflict(
+                        f"This workflow already retains {MAX_PER_WORKFLOW} investigations, which is the limit."
+                    )
+                refer(connection, actor.project, node, [Node("report", report.id)])
+                emit(connection, InvestigationQueued(investigation_id=node.id), actor, run.id)
+            return _message(connection.execute(select(investigations).filter_by(**identity)).one())
+
+        return await self.database.write(record)
+
+    async def _control(self, action: str, investigation_id: str, actor: Actor) -> Investigation:
+        await self.database.write(lambda connection: control(connection, action, investigation_id, actor))
+        row = await self._row(investigation_id, actor)
+        if row.requested and row.status in ACTIVE and not self._workers.working_on(row.id):
+            # With no live worker to meet the request at a boundary, it is carried out here and now.
+            await asyncio.shield(self._workers.start(row.id))
+        return await self.get_investigation(GetInvestigationRequest(id=investigation_id, brief=True), actor)
+
+    async def _row(self, investigation_id: str, actor: Actor) -> Row[Any]:
+        return await self.database.read(lambda db: owned(db, investigations, actor.project, investigation_id))
+
+
+def _message(row: Row[Any]) -> Investigation:
+    requested = row.requested if row.status in ACTIVE else ""
+    return from_row(row, Investigation, policy=Policy.FromString(row.policy), requested=requested)

@@ -1,0 +1,162 @@
+"""An investigation's state is the fold of its journal, and nothing else."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from isaes.investigation.entries import (
+    Asked,
+    Called,
+    Ended,
+    Entry,
+    Finished,
+    Gains,
+    Opened,
+    Presented,
+    Receipt,
+    Remarked,
+    Replied,
+    Started,
+    Unanswered,
+)
+from isaes.sdk.claim import Claim, Decision
+from isaes.sdk.investigator import ToolCall, Turn
+from isaes.sdk.record import sha256
+
+
+@dataclass
+class Segment:
+    """One append-only conversation."""
+
+    opening: Opened
+    turns: list[Turn] = field(default_factory=list)
+    size: int = 0
+    """Bytes of the briefing and all turns."""
+
+
+@dataclass
+class State:
+    usage: Counter[str] = field(default_factory=Counter)
+    attempts: int = 0
+    attempts_at_step: int = 0
+    """Attempts that began unasked since anything last moved."""
+
+    segment: Segment | None = None
+    in_flight: Asked | None = None
+    failures: list[Unanswered] = field(default_factory=list)
+    """Since the last reply or explicit retry."""
+    overflowed: bool = False
+    """This segment did not fit the model, so a retry must open another."""
+    idle_replies: int = 0
+    """Replies in a row that asked for nothing new."""
+    steps: int = 0
+    """Tool calls with a receipt."""
+    admitted_step: int = 0
+    seen_calls: set[tuple[str, str]] = field(default_factory=set)
+
+    decisions: list[Decision] = field(default_factory=list)
+    analyses: dict[str, str] = field(default_factory=dict)
+    """Blob hashes by analysis id."""
+    claims: list[Claim] = field(default_factory=list)
+    presentations: list[Presented] = field(default_factory=list)
+    finish: Finished | None = None
+
+    def apply(self, entry: Entry) -> None:
+        match entry:
+            case Started():
+                self.attempts += 1
+                self.attempts_at_step += 1
+                if entry.retried:
+                    self.in_flight, self.failures, self.idle_replies, self.attempts_at_step = None, [], 0, 1
+            case Opened():
+                self.segment, self.overflowed = Segment(entry, size=len(entry.briefing.encode())), False
+                self.seen_calls.clear()
+            case Asked():
+                self.in_flight = entry
+                self.usage.update(entry.charges)
+            case Replied():
+                self._hear(entry)
+            case Unanswered():
+                self.in_flight = None
+                self.failures.append(entry)
+                self.overflowed |= entry.reason == "provider_capacity"
+            case Called():
+                self.admitted_step = entry.step
+                self.usage.update(entry.charges)
+            case Receipt():
+                self.steps, self.attempts_at_step = entry.step, 0
+                self.usage.update(entry.charges)
+                self._say(entry.result).results.append(entry.result)
+                self._gain(entry.gains)
+            case Remarked():
+                self._say(entry.text).remark = entry.text
+            case Ended():
+                self.attempts_at_step = 0
+                self.usage.update(entry.charges)
+            case _:
+                assert_never(entry)
+
+    @property
+    def last_turn(self) -> Turn | None:
+        return self.segment.turns[-1] if self.segment and self.segment.turns else None
+
+    @property
+    def next_call(self) -> ToolCall | None:
+        turn = self.last_turn
+        return turn.reply.calls[len(turn.results)] if turn and len(turn.results) < len(turn.reply.calls) else None
+
+    @property
+    def plan(self) -> Decision | None:
+        return next((decision for decision in reversed(self.decisions) if decision.kind == "plan"), None)
+
+    @property
+    def evidence_sha256(self) -> str:
+        """Changes with every claim, plan and analysis. A refused call is no evidence, and changes nothing."""
+        decisions = [decision.digest() for decision in self.decisions if decision.kind != "refusal"]
+        return sha256(json.dumps([[claim.digest() for claim in self.claims], decisions, self.analyses]).encode())
+
+    @property
+    def presented(self) -> bool:
+        """Whether the latest presentation shows the current evidence."""
+        return bool(self.presentations) and self.presentations[-1].evidence_sha256 == self.evidence_sha256
+
+    @property
+    def missing_stages(self) -> tuple[str, ...]:
+        reached = {"plan": self.plan, "claims": self.claims, "presentation": self.presented, "summary": self.finish}
+        return tuple(stage for stage, done in reached.items() if not done)
+
+    @property
+    def stage(self) -> str:
+        if self.presentations:
+            return "presenting"
+        return "assessing" if self.claims else "analysing" if self.decisions and self.plan else "planning"
+
+    def _hear(self, entry: Replied) -> None:
+        assert self.segment
+        reply = entry.reply
+        if self.in_flight and reply.usage:
+            self.usage["tokens"] += reply.usage.input + reply.usage.output - self.in_flight.reserved_tokens
+            self.usage["cached_tokens"] += reply.usage.cached
+        self.in_flight, self.failures, self.attempts_at_step = None, [], 0
+        calls = {(call.name, call.arguments) for call in reply.calls if reply.ending == "complete"}
+        self.idle_replies = self.idle_replies + 1 if calls <= self.seen_calls else 0
+        self.seen_calls |= calls
+        self.segment.turns.append(Turn(reply))
+        self.segment.size += len(reply.canonical())
+
+    def _say(self, text: str) -> Turn:
+        assert self.segment
+        self.segment.size += len(text.encode())
+        return self.segment.turns[-1]
+
+    def _gain(self, gains: Gains) -> None:
+        if gains.decision:
+            self.decisions.append(gains.decision)
+        if gains.analysis:
+            self.analyses[gains.analysis.id] = gains.analysis.sha256
+        if gains.claim:
+            self.claims.append(gains.claim)
+        if gains.presentation:
+            self.presentations.append(gains.presentation)
+        self.finish = gains.finish or self.finish

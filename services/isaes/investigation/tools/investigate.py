@@ -1,0 +1,129 @@
+"""The tools that keep the investigation's own record: its plan, its claims and its finish."""
+
+import re
+from typing import Literal
+
+from pydantic import Field
+
+from isaes.investigation import outline
+from isaes.investigation.briefing import budgets_left
+from isaes.investigation.case import Case
+from isaes.investigation.entries import Finished, Gains
+from isaes.investigation.tools.tool import AnyTool, Arguments, Done, Text, Tool
+from isaes.sdk.analysis import Analysis
+from isaes.sdk.claim import Assessment, Claim, Decision
+from isaes.sdk.errors import BadInput
+
+FAILURES_TO_ADDRESS = 5
+NEEDS_NO_EVIDENCE = ("insufficient", "not_comparable")
+HOW_TO_REACH = {
+    "plan": "record a plan with investigate_plan",
+    "claims": "assess at least one claim with investigate_assess",
+    "presentation": "call science_present after the last change of plan, claims or analyses",
+}
+
+
+class Read(Arguments):
+    section: Literal["status", "plan", "claims", "decisions"] = "status"
+    offset: int = Field(0, ge=0)
+
+
+async def read(case: Case, arguments: Read) -> Done:
+    state = case.state
+    match arguments.section:
+        case "status":
+            result = {"question": case.examination.question, "to_finish": _unmet(case), "budgets": budgets_left(case)}
+        case "plan":
+            result = outline.plain(state.plan, "steps", "gaps") if state.plan else {"steps": [], "gaps": []}
+        case "claims":
+            fields = ("id", "text", "assessment", "rationale", "analyses", "citations")
+            result = outline.page([outline.plain(claim, *fields) for claim in state.claims], arguments.offset)
+        case "decisions":
+            result = outline.page(
+                [outline.plain(each, "step", "kind", "text") for each in state.decisions], arguments.offset
+            )
+    return Done(result, f"Read its own {arguments.section}")
+
+
+class Plan(Arguments):
+    steps: list[Text] = Field(min_length=1, max_length=40)
+    gaps: list[Text] = Field([], max_length=40, description="What the evidence at hand cannot settle.")
+
+
+async def plan(case: Case, arguments: Plan) -> Done:
+    mentioned = re.findall(r"\{\{\s*(A\d+)", " ".join(arguments.steps + arguments.gaps))
+    bound = case.bind(
+        {"steps": arguments.steps, "gaps": arguments.gaps}, await case.analyses(mentioned), proposals=True
+    )
+    revision = 1 + sum(decision.kind == "plan" for decision in case.state.decisions)
+    text = "Made a plan" if revision == 1 else "Revised the plan"
+    return Done({"id": f"P{revision}"}, text, Gains(decision=Decision(step=case.step, kind="plan", text=text, **bound)))
+
+
+class Assess(Arguments):
+    claim: Text = Field(description="One statement that evidence could refute.")
+    assessment: Assessment = Field(description="How the cited evidence bears on the claim.")
+    rationale: Text
+    analyses: list[str] = Field([], max_length=40)
+    citations: list[str] = Field([], max_length=40)
+
+
+async def assess(case: Case, arguments: Assess) -> Done:
+    if arguments.citations:
+        raise BadInput(f"There is no citation {arguments.citations[0]!r}; this investigation has cited no source.")
+    cited = await case.analyses(arguments.analyses)
+    if arguments.assessment not in NEEDS_NO_EVIDENCE and not any(each.status == "completed" for each in cited):
+        raise BadInput(
+            f"`{arguments.assessment}` needs a completed analysis; cite one, or assess it as `insufficient`."
+        )
+    assert case.state.segment
+    claim = Claim(
+        id=f"C{len(case.state.claims) + 1}",
+        assessment=arguments.assessment,
+        attribution=case.state.segment.opening.investigator,
+        analyses=tuple(each.id for each in cited),
+        **case.bind({"text": arguments.claim, "rationale": arguments.rationale}, cited),
+    )
+    return Done(
+        {"id": claim.id, "text": claim.text}, f"{claim.id} ({claim.assessment}) {claim.text}", Gains(claim=claim)
+    )
+
+
+class Finish(Arguments):
+    summary: Text = Field(description="The answer to the question, in a few sentences.")
+    limitations: list[Text] = Field([], max_length=40)
+
+
+async def finish(case: Case, arguments: Finish) -> Done:
+    if unmet := _unmet(case):
+        raise BadInput(f"Before finishing: {'; then '.join(unmet)}.")
+    bound = case.bind({"summary": arguments.summary, "limitations": arguments.limitations}, await claimed(case))
+    return Done({"id": case.row.id, "status": "completed"}, "Finished", Gains(finish=Finished(**bound)))
+
+
+async def claimed(case: Case) -> list[Analysis]:
+    """The evidence that a title or summary may draw on."""
+    return await case.analyses(each for claim in case.state.claims for each in claim.analyses)
+
+
+def _unmet(case: Case) -> list[str]:
+    """The finish contract."""
+    unmet = [HOW_TO_REACH[stage] for stage in case.state.missing_stages if stage in HOW_TO_REACH]
+    failed = [finding.analysis for finding in case.examination.findings if finding.status == "fail"]
+    cited = {each for claim in case.state.claims for each in claim.analyses}
+    if ignored := [each for each in dict.fromkeys(failed[:FAILURES_TO_ADDRESS]) if each not in cited]:
+        unmet.insert(0, f"cite each failed check in a claim ({', '.join(ignored)})")
+    return unmet
+
+
+TOOLS: tuple[AnyTool, ...] = (
+    Tool("investigate_read", "Read your own record. `status` lists what finishing still needs.", Read, read),
+    Tool("investigate_plan", "Record or revise your plan. It may hold proposed numbers.", Plan, plan),
+    Tool("investigate_assess", "Record a claim, and cite the analyses that it rests on by id.", Assess, assess),
+    Tool(
+        "investigate_finish",
+        "End the investigation. Needs a plan, claims that cite the failed checks, and a current presentation.",
+        Finish,
+        finish,
+    ),
+)

@@ -1,0 +1,149 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "blob_pins",
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("pinned_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("project", "sha256", "pinned_at", name=op.f("pk_blob_pins")),
+    )
+    op.create_table(
+        "calls",
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("response", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("project", "key", name=op.f("pk_calls")),
+    )
+    op.create_table(
+        "investigations",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("workflow_id", sa.String(), nullable=False),
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("run_name", sa.String(), nullable=False),
+        sa.Column("report_id", sa.String(), nullable=False),
+        sa.Column("view_sha256", sa.String(), nullable=False),
+        sa.Column("question", sa.String(), nullable=False),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("policy_revision", sa.Integer(), nullable=False),
+        sa.Column("policy", sa.LargeBinary(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("requested", sa.String(), nullable=False),
+        sa.Column("retried", sa.Boolean(), nullable=False),
+        sa.Column("fence", sa.Integer(), nullable=False),
+        sa.Column("lease_until", sa.Float(), nullable=False),
+        sa.Column("stage", sa.String(), nullable=False),
+        sa.Column("stop_reason", sa.String(), nullable=False),
+        sa.Column("next_step", sa.String(), nullable=False),
+        sa.Column("investigator", sa.String(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("usage", sa.JSON(), nullable=False),
+        sa.Column("artifacts", sa.JSON(), nullable=False),
+        sa.Column("partial_report", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("updated_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_investigations")),
+        sa.UniqueConstraint("run_id", "policy_revision", name=op.f("uq_investigations_run_id_policy_revision")),
+    )
+    op.create_index(
+        op.f("ix_investigations_project_created_at"), "investigations", ["project", "created_at"], unique=False
+    )
+    op.create_index(op.f("ix_investigations_status"), "investigations", ["status"], unique=False)
+    op.create_index(op.f("ix_investigations_workflow_id"), "investigations", ["workflow_id"], unique=False)
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("actor", sa.LargeBinary(), nullable=False),
+        sa.Column("payload", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("publish_after", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
+    )
+    op.create_index(op.f("ix_outbox_publish_after"), "outbox", ["publish_after"], unique=False)
+    op.create_index(op.f("ix_outbox_run_id"), "outbox", ["run_id"], unique=False)
+    op.create_table(
+        "policy_revisions",
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("workflow_id", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("policy", sa.LargeBinary(), nullable=False),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("saved_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("project", "workflow_id", "revision", name=op.f("pk_policy_revisions")),
+    )
+    op.create_table(
+        "references",
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("holder_kind", sa.String(), nullable=False),
+        sa.Column("holder_id", sa.String(), nullable=False),
+        sa.Column("target_kind", sa.String(), nullable=False),
+        sa.Column("target_id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "project", "holder_kind", "holder_id", "target_kind", "target_id", name=op.f("pk_references")
+        ),
+    )
+    op.create_index(
+        op.f("ix_references_project_target_kind_target_id"),
+        "references",
+        ["project", "target_kind", "target_id"],
+        unique=False,
+    )
+    op.create_table(
+        "reports",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("run_name", sa.String(), nullable=False),
+        sa.Column("question", sa.String(), nullable=False),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("view_sha256", sa.String(), nullable=False),
+        sa.Column("investigator_view_sha256", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
+        sa.UniqueConstraint("run_id", name=op.f("uq_reports_run_id")),
+    )
+    op.create_table(
+        "workflows",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_workflows")),
+        sa.UniqueConstraint("project", "key", name=op.f("uq_workflows_project_key")),
+    )
+    op.create_table(
+        "journal",
+        sa.Column("investigation_id", sa.String(), nullable=False),
+        sa.Column("sequence", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("fence", sa.Integer(), nullable=False),
+        sa.Column("at", sa.String(), nullable=False),
+        sa.Column("active_seconds", sa.Float(), nullable=False),
+        sa.Column("entry", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["investigation_id"], ["investigations.id"], name=op.f("fk_journal_investigation_id")),
+        sa.PrimaryKeyConstraint("investigation_id", "sequence", name=op.f("pk_journal")),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("workflow_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("manifest_sha256", sa.String(), nullable=False),
+        sa.Column("policy_revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["workflow_id"], ["workflows.id"], name=op.f("fk_runs_workflow_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
+        sa.UniqueConstraint("workflow_id", "manifest_sha256", name=op.f("uq_runs_workflow_id_manifest_sha256")),
+    )

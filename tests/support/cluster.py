@@ -1,0 +1,51 @@
+"""Each service as its own process, with a real NATS server."""
+
+import json
+import os
+import socket
+import subprocess
+from contextlib import ExitStack, contextmanager
+
+from isaes.runtime.channel import SERVICES
+from tests.support.commands import ISAES
+
+SECRET = "a secret of the tests, long enough for HS256"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def process(command, log, **settings):
+    with log.open("ab") as output:
+        running = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | settings)
+    try:
+        yield running
+    finally:
+        running.terminate()
+        try:
+            running.wait(20)
+        finally:
+            running.kill()
+
+
+@contextmanager
+def cluster(nats_server, folder):
+    """Yields the services' addresses."""
+    addresses = {name: f"127.0.0.1:{free_port()}" for name in SERVICES}
+    port = free_port()
+    settings = {
+        "PF_ISAES_PEERS": json.dumps(addresses),
+        "PF_ISAES_NATS_URL": f"nats://127.0.0.1:{port}",
+        "PF_ISAES_ACTOR_SECRET": SECRET,
+    }
+    with ExitStack() as stack:
+        broker = [nats_server, "-js", "-a", "127.0.0.1", "-p", str(port), "-sd", str(folder / "nats")]
+        stack.enter_context(process(broker, folder / "nats.log"))
+        for name, address in addresses.items():
+            stack.enter_context(
+                process([ISAES, "service", name], folder / f"{name}.log", PF_ISAES_LISTEN=address, **settings)
+            )
+        yield addresses
