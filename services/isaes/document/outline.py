@@ -16,8 +16,8 @@ from isaes.sdk.report import Report
 
 T = TypeVar("T")
 
-MAX_FIGURES = 6
-"""Each takes tens of milliseconds to draw. Up to twice as many are drawn where claims cite them."""
+FIGURES, MAX_FIGURES = 3, 9
+"""Each takes tens of milliseconds to draw, so only a problem or a claim earns one beyond the first few."""
 MAX_ANALYSES = 60
 MAX_ROWS = 150
 MAX_VALUES = 40
@@ -114,7 +114,8 @@ def outline(report: Report) -> Outline:
     ranked = _by_importance(report, findings, cited)
     chosen = {analysis.id for analysis in ranked[:MAX_ANALYSES]} | set(cited)
     shown = [analysis for analysis in report.analyses if analysis.id in chosen]
-    plates = _plates([analysis for analysis in ranked if analysis.id in chosen], cited)
+    troubled = [finding.analysis for finding in findings if finding.status in ("fail", "warn")]
+    plates = _plates([analysis for analysis in ranked if analysis.id in chosen], {*cited, *troubled})
     endings = sorted(report.progress, key=lambda progress: list(ENDINGS).index(progress.ending))
     completed = [analysis for analysis in report.analyses if analysis.status == "completed"]
     results = some(report.estimates)
@@ -173,12 +174,12 @@ def _by_importance(report: Report, findings: Sequence[Finding], cited: Sequence[
     return [analyses[name] for name in order if name in analyses]
 
 
-def _plates(ranked: Sequence[Analysis], cited: Sequence[str]) -> list[Plate]:
+def _plates(ranked: Sequence[Analysis], needed: set[str]) -> list[Plate]:
     """Every analysis's main figure comes before any second one."""
     plates: list[Plate] = []
     candidates = [(place, each, figure) for each in ranked for place, figure in enumerate(each.figures)]
     for _, analysis, figure in sorted(candidates, key=lambda candidate: candidate[0]):
-        room = len(plates) < MAX_FIGURES * (2 if analysis.id in cited else 1)
+        room = len(plates) < (MAX_FIGURES if analysis.id in needed else FIGURES)
         if room and all(plate.figure != figure for plate in plates):
             plates.append(Plate(len(plates) + 1, figure, analysis))
     return plates
