@@ -87,3 +87,10 @@ def test_a_claimed_order_becomes_an_expectation(read):
     table = b"# a fourth-order scheme\n# dt nsteps y\n0.4 1 1.3\n0.2 2 1.1\n0.1 4 1.05\n"
     (expectation,) = read({"study.txt.gz": gzip.compress(table)}).expectations
     assert expectation.parameters == {"column": "y", "step_column": "dt", "expected": 4}
+
+
+@pytest.mark.parametrize("mark", ["", "# "])
+def test_a_convergence_table_keeps_its_first_row_which_has_no_orders(mark):
+    table = values(f"{mark}h L2 order max order\n0.4 0.16 0.32\n0.2 0.04 2.0 0.08 2.0\n0.1 0.01 2.0 0.02 2.0\n")
+    assert table["max"] == [0.32, 0.08, 0.02]
+    assert np.isnan(table["order_2"][0])

@@ -17,6 +17,7 @@ _SEPARATORS = ("\t", ";", ",", "|", None)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eEdD][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUPED_DECIMAL = re.compile(r"[-+]?\d{1,3}([,. '\u00a0\u202f]\d{3})+([.,]\d+)?")
+_ORDER_NAME = re.compile(r"(?i)(.*[_ ])?(order|rate|ratio|eoc)([_ (].*|\d*)")
 _NOT_A_TABLE = "no table of numbers was found in it"
 
 
@@ -29,6 +30,9 @@ def read_text_table(name: str, content: bytes) -> Reading:
     form, first = _find_layout(lines)
     columns, comments = find_columns(lines[:first], form)
     start = sum(len(line) + 1 for line in raw_lines[:first])
+
+    if filled := _with_missing_orders(lines[first], columns, form):
+        content = content[:start] + filled.encode() + content[start + len(raw_lines[first]) :]
 
     reading = Reading()
     stop = len(content)
@@ -99,7 +103,7 @@ def _find_layout(lines: list[str]) -> tuple[RowFormat, int]:
     first = found[0]
     # A damaged or empty first row is still a row: it must be read or refused, never taken for a title.
     while first - 1 in sample and _starts_like_row(above := split_fields(sample[first - 1], form.separator), form):
-        if len(above) != len(kinds) and (first - 2 not in sample or len(above) == 1):
+        if len(above) != len(kinds) and first - 2 not in sample and all(cell.isdecimal() for cell in above):
             break  # A count of rows, as Fortran programs like to write first.
         if _is_positional_header(above, split.rows[found[0]]):
             break
@@ -186,6 +190,17 @@ def _is_positional_header(cells: list[str], following: list[str]) -> bool:
     names = cells[indexed:]
     counts = names == [str(at) for at in range(len(names))]
     return counts and (indexed or (len(names) > 2 and all("." in cell for cell in following)))
+
+
+def _with_missing_orders(line: str, columns: list[Column], form: RowFormat) -> str | None:
+    """The first row of a convergence table has no orders yet, and programs leave them out."""
+    cells = split_fields(line, form.separator)
+    orders = [at for at, column in enumerate(columns) if _ORDER_NAME.fullmatch(column.name)]
+    if not orders or len(cells) + len(orders) != len(columns):
+        return None
+    for at in orders:
+        cells.insert(at, "nan")
+    return (form.separator or " ").join(cells)
 
 
 def _last_line_is_cut(content: bytes, start: int, form: RowFormat) -> bool:
