@@ -37,4 +37,4 @@ lock: | $(UV)
 		--group dev pyproject.toml -o requirements.txt
 
 benchmark: $(READY)
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work only when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -96,6 +98,9 @@ def service(name: Annotated[str, typer.Argument(help="Which service, such as pol
 
 
 def main() -> None:
+    # Imports make many objects that never die, and collecting among them costs a tenth of a short command.
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="isaes")
     except Exception as error:
