@@ -50,16 +50,16 @@ def _warm_up(lead: Lead, base: Evidence) -> Claim:
 
 
 def _robustness(lead: Lead, base: Evidence, window: Evidence) -> Claim:
-    text = f"The mean of {lead.subject} is {base['mean']}, and does not depend on the averaging window."
+    text = f"The mean of {lead.subject} is {base['mean']}, and holds in other averaging windows."
     rationale = (
         f"It rests on about {window['effective_samples']} independent samples. Longer burn-ins, halves and quarters "
-        f"of the window give means from {window['lowest_mean']} to {window['highest_mean']}"
+        f"of the window give means from {window['lowest.mean']} to {window['highest.mean']}"
     )
     worst = f"{window.get('worst.window')} moves it by {window['worst.shift']}"
     mean, evidence = f"Mean {lead.subject} is {base['mean']}", (base, window)
     if window.get("result") == "robust":
         rationale += ", no wider than chance allows for shorter windows."
-        return Claim(text, "supports", rationale, evidence, f"{mean}, and holds in other windows.")
+        return Claim(text, "supports", rationale, evidence, f"{mean}.")
     if window.get("result") == "doubtful":
         rationale += f"; {worst}, which is at the edge of chance. A longer run would decide."
         return Claim(text, "mixed", rationale, evidence, f"{mean}, but may depend on the window.")

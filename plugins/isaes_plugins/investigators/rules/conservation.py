@@ -5,6 +5,8 @@ from isaes_plugins.investigators.replay import Steps
 from isaes_plugins.investigators.rules.desk import Claim, Desk, Evidence, Lead, listed
 
 MOST_COLUMNS = 4
+CALLS_TO_LIST = 5
+"""The listing, the comparison, and the three claims of this rule."""
 
 PACES = {
     "steady": "goes on at a roughly steady rate",
@@ -51,7 +53,7 @@ def onset_claims(lead: Lead, onset: Evidence | None) -> list[Claim]:
     rationale = f"The best fit changes by {onset['change']}."
     if onset.get("onset") == "partway":
         rationale += (
-            f" The first {onset['onset_fraction']} of the series is nearly level: its trend amounts to "
+            f" The first {onset['onset_fraction']} of the series is quiet by comparison: its trend amounts to "
             f"{onset['share_before_onset']} of that. A gradual onset begins somewhat before the fitted corner."
         )
     if onset.get("pace") == "levels_off":
@@ -80,11 +82,11 @@ def _held(text: str, lead: Lead, base: Evidence, onset: Evidence | None) -> Clai
     if onset.get("onset") == "none":
         rationale += " A search for a late or sudden onset found no drift that stands out from its fluctuations."
     else:
-        rationale += f" Within that limit, a drift of {onset['change']} {_course(onset)}."
+        rationale += f" A search for a trend finds one of {onset['change']}, inside that limit."
         # Only a drift of some size against the limit threatens a longer run.
         if onset.get("pace") == "accelerating" and abs(onset.get("change")) > base.get("expected.tolerance") / 10:
             assessment = "mixed"
-            rationale += " A longer run may exceed the limit."
+            rationale += " It accelerates, so a longer run may exceed the limit."
             headline += " Its drift is accelerating, though."
     return Claim(text, assessment, rationale, (base, onset), headline)
 
@@ -108,9 +110,7 @@ def _size(base: Evidence) -> str:
 
 
 def _effect(desk: Desk, lead: Lead, base: Evidence, onset: Evidence | None) -> Steps[list[Claim]]:
-    averaged = [*(each for each in desk.findings if each.kind == "stationary"), *desk.estimates]
-    named = (name for each in averaged if each.dataset == lead.dataset for name in (each.column, *each.also))
-    columns = [name for name in dict.fromkeys(named) if name and name != lead.column][:MOST_COLUMNS]
+    columns = yield from _averaged_columns(desk, lead)
     if not columns:
         return []
     rows, parts = base.rows(), "from the earlier half to the later"
@@ -121,8 +121,8 @@ def _effect(desk: Desk, lead: Lead, base: Evidence, onset: Evidence | None) -> S
     if shift is None:
         return []
     results: dict[str, list[str]] = {"moved": [], "unmoved": [], "unresolved": []}
-    for index, each in enumerate(shift.get("columns")):
-        results[each["result"]].append(f"columns.{index}")
+    for path, each in shift.entries("columns").items():
+        results[each["result"]].append(path)
     moved, unmoved, unresolved = results.values()
     desk.settled |= {(lead.dataset, shift.get(f"{path}.column")) for path in moved}
     openings = {"moved": "Beyond chance", "unmoved": "Within chance", "unresolved": "Too uncertain to judge"}
@@ -132,15 +132,26 @@ def _effect(desk: Desk, lead: Lead, base: Evidence, onset: Evidence | None) -> S
         if paths
     )
     names = [shift.get(f"{path}.column") for path in moved + unmoved + unresolved]
-    text = f"The averages of {listed(names)} in {lead.dataset} hold steady while {lead.column} drifts."
+    text = f"The drift in {lead.subject} leaves mean {listed(names)} unchanged."
     if moved:
         rationale += " The shift coincides with the drift, which does not prove that the drift caused it."
-        headline = f"Averages over the whole of it cannot be trusted: {parts}, {_change(shift, moved[0])}."
+        headline = f"Averages move with it and cannot be trusted: {_change(shift, moved[0])} {parts}."
         return [Claim(text, "challenges", rationale, (shift,), headline)]
     rationale += " A bias common to both parts would not show, and the failed check stands."
     if unresolved:
         return [Claim(text, "insufficient", rationale, (shift,), "Whether that moves the averages is unresolved.")]
     return [Claim(text, "supports", rationale, (shift,), "No shift in the averages was detected alongside it.")]
+
+
+def _averaged_columns(desk: Desk, lead: Lead) -> Steps[list[str]]:
+    """From the analyses, because findings say one thing once and a drifting column has no estimate."""
+    named = [each.column for each in desk.estimates if each.dataset == lead.dataset]
+    if desk.spare_calls >= CALLS_TO_LIST:
+        page = yield from desk.call("science_read", section="analyses", dataset=lead.dataset)
+        named += [each["parameters"].get("column") for each in page.get("items", ()) if each["method"] == "stationary"]
+    else:
+        desk.limit(f"The budget cut short the search for averages that move with {lead.subject}.")
+    return [name for name in dict.fromkeys(named) if name and name != lead.column][:MOST_COLUMNS]
 
 
 def _change(shift: Evidence, path: str) -> str:

@@ -17,9 +17,7 @@ STABILITY: dict[str, tuple[Assessment, str]] = {
 def follow(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
     order, flagged = base.get("observed_order"), lead.status in ("fail", "warn")
     if order is None or order < LEAST_ORDER:
-        rationale = (
-            "On the finest levels its changes alternate or fail to shrink, so it cannot be extrapolated."
-        )
+        rationale = "On the finest levels its changes alternate or fail to shrink, so it cannot be extrapolated."
         headline = f"{lead.subject} shows no order of convergence."
         return [Claim(f"{lead.subject} converges steadily.", "challenges", rationale, (base,), headline)]
 
@@ -51,5 +49,5 @@ def follow(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
         f"lies {spread}, {meaning}."
     )
     text = f"The observed order of {lead.subject}, {base['observed_order']}, holds whichever levels are used."
-    headline = ("" if claimed else f"{observed}. ") + f"On subsets of the levels it lies {spread}."
+    headline = ("" if claimed else f"{observed}. ") + f"On subsets of the levels the order lies {spread}."
     return [*claims, Claim(text, assessment, rationale, (base, subsets), headline)]

@@ -20,8 +20,9 @@ class Lead(BaseModel):
     origin: str = "read"
     dataset: str | None = None
     column: str | None = None
-    also: tuple[str, ...] = ()
     analysis: str = ""
+    error_kind: str = "statistical"
+    effective_samples: float | None = None
 
     @property
     def subject(self) -> str:
@@ -46,6 +47,10 @@ class Evidence(BaseModel):
         for key in path.split("."):
             node = (dict(enumerate(node)).get(int(key)) if isinstance(node, list) else node.get(key)) if node else None
         return node
+
+    def entries(self, path: str) -> dict[str, Result]:
+        """The records of a list by their paths, without the remark that ends a list that was cut."""
+        return {f"{path}.{index}": each for index, each in enumerate(self.get(path) or ()) if isinstance(each, dict)}
 
     def __getitem__(self, path: str) -> str:
         """The placeholder that prints this value. The rules never type a number."""

@@ -8,11 +8,7 @@ MOST_QUOTED = 3
 
 def completion(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
     yield from ()
-    stops = [
-        _stop(base, f"runs.{index}")
-        for index, run in enumerate(base.get("runs") or ())
-        if run.get("ending") != "finished"
-    ][:MOST_QUOTED]
+    stops = [_stop(base, path) for path, run in base.entries("runs").items() if run["ending"] != "finished"]
     if not stops:
         return (yield from other(desk, lead, base))
     consequence = (
@@ -20,7 +16,7 @@ def completion(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
         if desk.verdict == "failed"
         else "Any result describes only the part that was written."
     )
-    rationale = " ".join([*stops, consequence])
+    rationale = " ".join([*stops[:MOST_QUOTED], consequence])
     return [Claim("The solver did all that was asked of it.", "challenges", rationale, (base,), rationale)]
 
 
@@ -31,23 +27,27 @@ def _stop(base: Evidence, run: str) -> str:
 
 
 def messages(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
-    said = {index: each for index, each in enumerate(base.get("messages") or ()) if each.get("severity") != "note"}
+    said = {path: each for path, each in base.entries("messages").items() if each["severity"] != "note"}
     if not said:
         return (yield from other(desk, lead, base))
-    worst = sorted(said, key=lambda index: (said[index]["severity"] != "error", -said[index]["count"]))
-    quotes = [_quote(base, f"messages.{index}") for index in worst[:MOST_QUOTED]]
+    worst = sorted(said, key=lambda path: (said[path]["severity"] != "error", -said[path]["count"]))
+    quotes = [_quote(base, path) for path in worst[:MOST_QUOTED]]
     places = [each.get("dataset") for each in said.values()]
     averaged = list(dict.fromkeys(each.dataset for each in desk.estimates if each.dataset and each.dataset in places))
-    bearing = f" Estimates are drawn from {listed(averaged)}, where the solver complained." if averaged else ""
+    bearing = ""
+    if averaged:
+        bearing = f" Estimates are drawn from {listed(averaged)}, where the solver complained."
+    elif desk.estimates and all(places):
+        bearing = f" The leading estimate comes from other data, {desk.estimates[0].dataset}, with no printed warning."
     desk.limit("The solver's messages were counted and placed; whether their cause harmed the results was not tested.")
     return [Claim("The solver ran without complaint.", "challenges", " ".join(quotes) + bearing, (base,), quotes[0])]
 
 
 def _quote(base: Evidence, message: str) -> str:
-    verb = "reported the error" if base.get(f"{message}.severity") == "error" else "warned"
+    verb = "reported an error" if base.get(f"{message}.severity") == "error" else "warned"
     times = f" {base[f'{message}.count']} times" if base.get(f"{message}.count") > 1 else ""
     place = f" in {base[f'{message}.dataset']}" if base.get(f"{message}.dataset") else ""
-    return f"The solver {verb} “{base[f'{message}.text']}”{times}{place}."
+    return f"The solver {verb}{times}{place}{', for example' if times else ''}: “{base[f'{message}.text']}”."
 
 
 def finite(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:

@@ -1,6 +1,5 @@
 """Plan from the findings, follow each up, record the claims, present and finish."""
 
-import math
 from collections.abc import Sequence
 
 from isaes_plugins.investigators.replay import Result, Steps
@@ -8,7 +7,7 @@ from isaes_plugins.investigators.rules.desk import Claim, Desk, Lead, listed
 from isaes_plugins.investigators.rules.table import rule_for
 
 MOST_PROBLEMS = 8
-MOST_ESTIMATES = 3
+MOST_ESTIMATES = 4
 MOST_PASSES = 3
 MOST_PAGES = 3
 MOST_HEADLINES = 6
@@ -81,16 +80,25 @@ def _choose(desk: Desk, rows: dict[str, int]) -> tuple[list[Lead], list[Lead]]:
     passes = [each for each in findings if each.status in ("pass", "note") and rule_for(each).tries_passes]
     passes.sort(key=lambda each: (each.origin != "declared", -rows.get(each.dataset or "", 0)))
     # A short settling stage says little beside the production run that follows it.
-    longest = max((rows.get(each.dataset or "", 0) for each in passes), default=0)
+    shortest = max((rows.get(each.dataset or "", 0) for each in findings if each.kind == "conserved"), default=0) / 10
     passes = [
         each
         for each in passes
-        if each.origin == "declared" or each.kind == "order" or rows.get(each.dataset or "", math.inf) >= longest / 10
+        if each.origin == "declared" or each.kind == "order" or rows.get(each.dataset or "", shortest) >= shortest
     ]
-    extrapolated = {each.analysis for each in findings if each.kind == "order"}
-    estimates = [each for each in desk.estimates if each.analysis not in extrapolated]
-    leads = problems[:MOST_PROBLEMS] + passes[:MOST_PASSES] + estimates[:MOST_ESTIMATES]
-    return leads, problems[MOST_PROBLEMS:] + passes[MOST_PASSES:] + estimates[MOST_ESTIMATES:]
+    means = [each for each in desk.estimates if each.error_kind == "statistical"]
+    leads = problems[:MOST_PROBLEMS] + passes[:MOST_PASSES] + _unlike(means)[:MOST_ESTIMATES]
+    return leads, [each for each in problems + passes + means if each not in leads]
+
+
+def _unlike(means: list[Lead]) -> list[Lead]:
+    """Columns with the very same correlation, as temperature and kinetic energy have, are one series in two units."""
+    first: dict[object, Lead] = {}
+    for mean in means:
+        count = mean.effective_samples or 0
+        # A whole number is the row count, which all uncorrelated columns share.
+        first.setdefault((mean.dataset, f"{count:.5g}") if count % 1 else mean.analysis, mean)
+    return list(first.values())
 
 
 def _distinct(findings: list[Lead]) -> list[Lead]:

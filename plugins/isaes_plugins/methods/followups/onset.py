@@ -19,6 +19,8 @@ BLOCKS = 200
 """Change points are found to within one part in this many."""
 MARGIN = 0.1
 """A quiet stretch shorter than this part of the series is not told from none."""
+QUIET_SHARE = 0.25
+"""The most that a quiet stretch may change, as a part of the drift after it."""
 SEARCH_SIGMAS = 1.0
 """The best of many ramps must clear a higher bar than one line."""
 BETTER_FIT = 0.25
@@ -107,18 +109,31 @@ def _describe(series: Samples) -> tuple[Ramp, bool]:
     # A level end needs enough rows to be seen as one; the last few are more likely the start of a runaway.
     if best.end > (1 - MARGIN) * last:
         best = _fit(x, y, best.start, last)
+    # What was already on its way has no later onset, however sharply it then turns.
+    if best.start > MARGIN * last and _share_before(series, best) > QUIET_SHARE:
+        best = _fit(x, y, 0, best.end)
     floor = min(float(np.diff(y).var()) / 2, best.misfit)
     gain = line.misfit - best.misfit
     clearly_better = best.misfit - floor < BETTER_FIT * (line.misfit - floor) and gain > 25 * floor / len(y)
     if clearly_better and best.sigmas >= ALARM_SIGMAS + SEARCH_SIGMAS:
         return best, True
-    if line.sigmas >= ALARM_SIGMAS:
-        return line, True
-    # A smooth runaway leaves no noise to test against, but no stationary series moves this far beyond its start.
-    opening = y[: best.start + 1]
-    if len(opening) >= MIN_ROWS and np.abs(y[best.end :] - opening.mean()).min() > 20 * np.ptp(opening):
-        return best, True
-    return line, False
+    if _plainly_moves(y, best):
+        return best if clearly_better else line, True
+    return line, line.sigmas >= ALARM_SIGMAS
+
+
+def _plainly_moves(y: Array, ramp: Ramp) -> bool:
+    """A smooth curve leaves residuals so correlated that no test of significance can see it."""
+    # Noise puts ten means in order less than once in a million tries.
+    steps = np.diff([part.mean() for part in np.array_split(y, 10)])
+    opening = y[: ramp.start + 1]
+    departs = len(opening) >= MIN_ROWS and abs(np.median(y[-3:]) - opening.mean()) > 20 * np.ptp(opening)
+    return bool((steps > 0).all() or (steps < 0).all() or departs)
+
+
+def _share_before(series: Samples, ramp: Ramp) -> float:
+    opening = slice(ramp.start + 1)
+    return abs(trend(series.x[opening], series.y[opening]).change / ramp.change) if ramp.change else 0.0
 
 
 def _search(x: Array, y: Array) -> tuple[int, int]:
@@ -151,9 +166,9 @@ def _course(series: Samples, ramp: Ramp) -> Json:
         "onset_fraction": round(float((x[ramp.start] - x[0]) / (x[-1] - x[0])), 2),
         "end_at": float(x[ramp.end]),
     }
-    if ramp.start > MARGIN * len(y) and ramp.change:
-        values["share_before_onset"] = abs(trend(x[: ramp.start + 1], y[: ramp.start + 1]).change / ramp.change)
-    if ramp.end - ramp.start < MIN_ROWS:
+    if ramp.start > MARGIN * len(y):
+        values["share_before_onset"] = _share_before(series, ramp)
+    if ramp.end - ramp.start < max(MIN_ROWS, 3 * len(y) / BLOCKS):
         return values | {"pace": "abrupt"}
     if ramp.end < len(y) - 1:
         return values | {"pace": "levels_off"}

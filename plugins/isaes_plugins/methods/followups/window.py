@@ -26,7 +26,7 @@ WINDOWS = {
 
 PROCEDURE = (
     "Means were recomputed with longer burn-ins and over halves and quarters of the window, and each shift was "
-    "compared with the scatter expected of a sub-window, from the autocorrelation of the detrended series."
+    "compared with the scatter expected of a sub-window, from the autocorrelation of its detrended later half."
 )
 
 
@@ -56,15 +56,17 @@ def run(subject: Subject, given: Parameters) -> Outcome:
         )
     if is_constant(kept.y):
         return too_little(METHOD.name, title, given.column, "the column is constant")
-    whole, scatter = average(kept.y), noise(kept)
+    # Chance is measured on the later half, where what is left of a warm-up cannot pass for noise.
+    whole, scatter = average(kept.y), noise(between(kept, int(kept.rows[len(kept.y) // 2])))
     windows = [_window(name, kept, whole, scatter) for name in WINDOWS]
     worst = max(windows, key=lambda window: window.sigmas)
     result = "sensitive" if worst.sigmas >= ALARM_SIGMAS else "doubtful" if worst.sigmas >= DOUBT_SIGMAS else "robust"
     if whole.too_short and result != "sensitive":
         reason = f"the window holds only about {whole.effective_samples:.0f} independent samples"
         return too_little(METHOD.name, title, given.column, reason)
+    lowest, *_, highest = sorted((window.average for window in windows), key=lambda each: each.mean)
     with_burn_in = float(series.y.mean())
-    plain = Quantity(unit=kept.unit)
+    plain, means = Quantity(unit=kept.unit), ("", "lowest.", "highest.", "windows.*.")
     return Outcome(
         title=title,
         values={
@@ -72,8 +74,8 @@ def run(subject: Subject, given: Parameters) -> Outcome:
             "mean": whole.mean,
             "standard_error": whole.standard_error,
             "effective_samples": round(whole.effective_samples),
-            "lowest_mean": min(window.average.mean for window in windows),
-            "highest_mean": max(window.average.mean for window in windows),
+            "lowest": {"mean": lowest.mean, "standard_error": lowest.standard_error},
+            "highest": {"mean": highest.mean, "standard_error": highest.standard_error},
             "worst": {"window": worst.name, "shift": worst.shift, "sigmas": round(worst.sigmas, 1)},
             "burn_in": {
                 "mean": with_burn_in,
@@ -87,10 +89,9 @@ def run(subject: Subject, given: Parameters) -> Outcome:
             "expected": {"first_row": given.first_row},
         },
         quantities={
-            "mean": Quantity(unit=kept.unit, error="standard_error"),
-            "windows.*.mean": Quantity(unit=kept.unit, error="windows.*.standard_error"),
-            **dict.fromkeys(("standard_error", "lowest_mean", "highest_mean", "worst.shift"), plain),
-            **dict.fromkeys(("burn_in.mean", "burn_in.bias", "windows.*.standard_error"), plain),
+            **{f"{path}mean": Quantity(unit=kept.unit, error=f"{path}standard_error") for path in means},
+            **{f"{path}standard_error": plain for path in means},
+            **dict.fromkeys(("worst.shift", "burn_in.mean", "burn_in.bias"), plain),
         },
         used=(series.used(),),
         findings=(_finding(kept, whole, worst, result),),
@@ -104,7 +105,7 @@ def _window(name: str, kept: Samples, whole: Average, scatter: Average) -> Windo
     start, stop = (round(count * fraction) for fraction in WINDOWS[name])
     part = average(kept.y[start:stop])
     # A part shares its rows with the whole, so their means differ by less than independent ones would.
-    by_chance = scatter.standard_error * math.sqrt(count / (stop - start) - 1)
+    by_chance = scatter.sd * math.sqrt(scatter.inefficiency * (1 / (stop - start) - 1 / count))
     shift = part.mean - whole.mean
     return Window(name, start, stop, part, shift, sigmas(shift, by_chance, scatter.freedom))
 
