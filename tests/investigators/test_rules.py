@@ -35,7 +35,7 @@ def test_the_example_shows_its_defect_its_onset_and_its_effect(investigate):
     assert report["verdict"] == "defective"
     assert assessment(report, "energy .* is conserved") == "challenges"
     assert assessment(report, r"sets in near time 13\d\d Myr") == "supports"
-    assert assessment(report, "semi_major_axis unchanged") == "challenges"
+    assert assessment(report, "No shift in mean semi_major_axis") == "challenges"
     assert any("not established" in each for each in report["limitations"])
 
 
@@ -62,7 +62,7 @@ def test_a_healthy_mean_survives_other_windows(investigate, tmp_path):
 
 def test_an_unmoved_average_does_not_soften_the_failure(investigate, tmp_path):
     report = investigate(drifting_run(tmp_path / "run"))
-    assert assessment(report, "pressure unchanged") == "supports"
+    assert assessment(report, "No shift in mean pressure") == "supports"
     assert (report["verdict"], assessment(report, "is conserved")) == ("defective", "challenges")
 
 

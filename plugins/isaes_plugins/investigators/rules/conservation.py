@@ -132,7 +132,7 @@ def _effect(desk: Desk, lead: Lead, base: Evidence, onset: Evidence | None) -> S
         if paths
     )
     names = [shift.get(f"{path}.column") for path in moved + unmoved + unresolved]
-    text = f"The drift in {lead.subject} leaves mean {listed(names)} unchanged."
+    text = f"No shift in mean {listed(names)} accompanies the drift in {lead.subject}."
     if moved:
         rationale += " The shift coincides with the drift, which does not prove that the drift caused it."
         headline = f"Averages move with it and cannot be trusted: {_change(shift, moved[0])} {parts}."

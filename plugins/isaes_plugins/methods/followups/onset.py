@@ -179,7 +179,8 @@ def _course(series: Samples, ramp: Ramp) -> Json:
     slower, faster = sorted((abs(early.slope), abs(late.slope)))
     if early.slope * late.slope < 0 and differ and faster < 4 * slower:
         pace = "irregular"
-    elif faster > 2 * slower and (differ or abs(late.change - early.change) > 4 * max(early.scatter, late.scatter)):
+    # A bend inflates the error of the half that holds it, so the straighter half may stand for the noise.
+    elif faster > 2 * slower and (differ or faster - slower > 8 * min(early.slope_error, late.slope_error)):
         pace = "accelerating" if abs(late.slope) == faster else "slowing"
     else:
         pace = "steady" if faster <= 2 * slower and early.slope * late.slope > 0 else "irregular"
