@@ -2,7 +2,6 @@
 
 import re
 
-from isaes.sdk.errors import Unreadable
 from isaes.sdk.reader import Folder, Reader, RunFile
 from isaes.sdk.reading import Reading
 
@@ -17,8 +16,9 @@ def _recognises(file: RunFile) -> bool:
     return bool(_NAME.fullmatch(file.plain_name.name)) or file.head().startswith(b"#!/")
 
 
-def _refuse(file: RunFile, folder: Folder) -> Reading:
-    raise Unreadable("an input, script or note, not a result")
+def _retain(file: RunFile, folder: Folder) -> Reading:
+    """It yields nothing, but is hashed and kept with the run like any file that was read."""
+    return Reading()
 
 
-READER = Reader("inputs", _recognises, _refuse, priority=-10)
+READER = Reader("inputs", _recognises, _retain, priority=-10)
