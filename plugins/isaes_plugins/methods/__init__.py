@@ -13,15 +13,30 @@ if TYPE_CHECKING:
 
 @hookimpl
 def isaes_methods() -> Iterator[Method[Any]]:
-    from isaes_plugins.methods import conserved, followups, health, order, stationary
+    from isaes_plugins.methods import (
+        chains,
+        change_points,
+        conserved,
+        error_bars,
+        followups,
+        hamiltonian,
+        health,
+        order,
+        stationary,
+    )
 
     yield from (health.COMPLETION, health.MESSAGES, health.FINITE)
     yield from (conserved.CONSERVED, stationary.STATIONARY, order.ORDER)
+    yield from (chains.CHAINS, hamiltonian.HAMILTONIAN, error_bars.ERROR_BARS, change_points.CHANGE_POINTS)
     yield from followups.METHODS
 
 
 @hookimpl
 def isaes_guessers() -> Iterator[Guesser]:
+    from isaes_plugins.methods.chain_sets import MARKOV_CHAINS
+    from isaes_plugins.methods.error_bars import QUOTED_ERRORS
     from isaes_plugins.methods.guess import NAMES_AND_SHAPE
 
+    # Chains come first, so that no later guesser takes one for a series of its own.
+    yield from (MARKOV_CHAINS, QUOTED_ERRORS)
     yield NAMES_AND_SHAPE

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,23 @@ class _Settling:
 
     @property
     def drifts(self) -> bool:
-        return self.slopes or self.jump is not None or self.departure is not None
+        return not self.switches and (self.slopes or self.jump is not None or self.departure is not None)
+
+    @cached_property
+    def switches(self) -> int:
+        """How often it moves between two long-lived states, where that is too rare to weigh them; otherwise 0."""
+        if self.average.effective_samples >= 2 * statistics.MIN_EFFECTIVE_SAMPLES:
+            return 0
+        y = self.series.y
+        low, high = np.quantile(y, [0.02, 0.98])
+        offsets = y - (low + high) / 2
+        states = np.sign(offsets[np.abs(offsets) > (high - low) / 4])
+        switches = int(np.count_nonzero(np.diff(states)))
+        if switches < 2 or len(states) < 0.7 * len(y):
+            return 0
+        # Folding the two states onto each other leaves the fast motion within them.
+        within = statistics.average(np.abs(offsets)).effective_samples
+        return switches if within > max(100, 5 * self.average.effective_samples) else 0
 
     @property
     def departure(self) -> float | None:
@@ -82,7 +99,7 @@ class _Settling:
 
     @property
     def error(self) -> float | None:
-        return None if self.drifts or self.average.too_short else self.average.standard_error
+        return None if self.drifts or self.switches or self.average.too_short else self.average.standard_error
 
     def amount(self, value: float) -> str:
         return with_unit(value, self.series.unit)
@@ -115,21 +132,25 @@ def run(subject: Subject, request: Stationary) -> Outcome:
         warm_up = statistics.warm_up(series.y)
         start, sigmas = warm_up.rows, warm_up.sigmas
     state = _settling(request, series, start, sigmas)
-    if request.first_row is None and start:
+    if request.first_row is None and start and state.switches:
+        # The stay in the first state is no warm-up.
+        state = _settling(request, series, 0, 0.0)
+    elif request.first_row is None and start:
         # Where the discarded rows lie on the same line as the rest, they are part of a drift and no warm-up.
         whole = statistics.trend(series.x, series.y)
         if whole.scatter < 1.3 * state.trend.scatter and whole.slope and state.trend.slope / whole.slope > 0.5:
             uncut = _settling(request, series, 0, 0.0)
             state = uncut if uncut.slopes else state
+    judged = state.drifts or state.switches or state.error is not None
     return Outcome(
         title=f"Drift of {column}" if state.drifts else title,
-        status="completed" if state.drifts or state.error is not None else "insufficient",
-        error=None if state.drifts or state.error is not None else "Too few independent samples for an error bar.",
+        status="completed" if judged else "insufficient",
+        error=None if judged else "Too few independent samples for an error bar.",
         values=_values(state),
         quantities=_quantities(series),
         used=(series.used(state.start),),
         findings=tuple(_findings(state)),
-        estimates=() if state.drifts else (_estimate(state),),
+        estimates=() if state.drifts or state.switches else (_estimate(state),),
         figures=(_figure(state),),
         procedure=(
             "Initial transients were found by the marginal standard error rule (White 1997) and discarded to "
@@ -154,6 +175,8 @@ def _settling(request: Stationary, series: Samples, start: int, warm_up_sigmas: 
 def _findings(state: _Settling) -> list[Finding]:
     if state.drifts:
         return [_drift(state)]
+    if state.switches:
+        return [_switching(state)]
     column, average = state.series.column, state.average
     count = len(state.series.y) - state.start
     found = _transient(state)
@@ -175,6 +198,18 @@ def _findings(state: _Settling) -> list[Finding]:
     mean = format_measurement(average.mean, state.error, state.series.unit)
     text = f"{column} is stationary{' after the warm-up' if state.start else ''}, with mean {mean}."
     return [*found, state.finding("stationary", "pass", 0, text)]
+
+
+def _switching(state: _Settling) -> Finding:
+    column, y, independent = state.series.column, state.series.y, state.average.effective_samples
+    text = (
+        f"{column} is poorly sampled: it switches between two states only {state.switches} times, so its {len(y)} "
+        f"rows hold about {independent:.0f} independent samples, and its mean depends on when the run stopped."
+    )
+    advice = "Run far longer, or use moves that cross between the states, such as cluster updates or tempering."
+    if abs(y.max() + y.min()) < 0.1 * np.ptp(y):
+        advice = f"If the two signs are equivalent by symmetry, average |{column}| instead. Otherwise run far longer."
+    return state.finding("switching", "warn", -independent, text, advice)
 
 
 def _drift(state: _Settling) -> Finding:
@@ -267,6 +302,7 @@ def _values(state: _Settling) -> Json:
         "warm_up_bias": state.bias,
         "warm_up_bias_in_errors": state.bias / error if error else None,
         "drifts": state.drifts,
+        "rare_switches": state.switches,
         "drift_rate": trend.slope / per_step,
         "drift_rate_error": trend.slope_error / per_step,
         "fitted_change": trend.change,

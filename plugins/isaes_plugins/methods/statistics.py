@@ -87,6 +87,7 @@ def warm_up(values: Array) -> WarmUp:
     count = len(values)
     if count < MIN_ROWS:
         return WarmUp(0, 0.0)
+    values = _with_normal_tails(values)
     width = -(-count // _MAX_BLOCKS)
     backwards = block_means(values - values[count // 2 :].mean(), width)[::-1]
     kept = np.arange(1.0, len(backwards) + 1)
@@ -144,7 +145,11 @@ def shift(values: Array) -> Shift:
     blocks = block_means(values - values.mean(), width)
     before = np.arange(5, len(blocks) - 4)
     gains = np.cumsum(blocks)[before - 1] ** 2 / (before * (len(blocks) - before))
-    row = width * int(before[np.argmax(gains)])
+    return shift_at(values, width * int(before[np.argmax(gains)]))
+
+
+def shift_at(values: Array, row: int) -> Shift:
+    count = len(values)
     first, second = float(values[:row].mean()), float(values[row:].mean())
     residual = average(np.concatenate([values[:row] - first, values[row:] - second]))
     error = residual.sd * math.sqrt(sum(min(1.0, residual.inefficiency / rows) for rows in (row, count - row)))
@@ -159,6 +164,12 @@ def sigmas(difference: float, error: float, freedom: float) -> float:
     freedom = max(freedom, 8.0)
     ratio = min(abs(difference / error), 1e100)
     return min(math.sqrt((freedom - 0.5) * math.log1p(ratio**2 / freedom)), _CERTAIN)
+
+
+def chi_squared_sigmas(reduced: float, freedom: float) -> float:
+    """A reduced chi-squared as the equally surprising normal deviate (Wilson and Hilferty 1931)."""
+    variance = 2 / (9 * freedom)
+    return (math.cbrt(reduced) - 1 + variance) / math.sqrt(variance)
 
 
 def half_width_95(result: Average) -> float:
@@ -180,11 +191,43 @@ def block_means(values: Array, width: int) -> Array:
     return np.asarray(values[: len(values) // width * width].reshape(-1, width).mean(axis=1))
 
 
+def _with_normal_tails(values: Array) -> Array:
+    """Pull in a tail that is clearly heavy in the later half, so that an ordinary burst is no surprise.
+
+    Each sigma of a log-normal tail is a fixed factor wider than the last; the quantiles give that factor.
+    """
+    late = values[len(values) // 2 :]
+    late = late[:: -(-len(late) // _MAX_BLOCKS)]
+    far_low, low, median, high, far_high = np.quantile(late, [0.0228, 0.1587, 0.5, 0.8413, 0.9772]).tolist()
+    tails = [(high - median, far_high - high), (low - median, far_low - low)]
+    heavy = [(first, second / first) for first, second in tails if first and second / first > 1.3]
+    if not heavy or (independent := average(late).effective_samples) < MIN_EFFECTIVE_SAMPLES:
+        return values
+    values = values.copy()
+    for first, factor in heavy:
+        if factor > 1 + 3 / math.sqrt(independent):
+            reach = (values - median) / first
+            tail = reach > 1
+            values[tail] = median + first * np.log1p(reach[tail] * (factor - 1)) / math.log(factor)
+    return values
+
+
 def _variance_of_mean(values: Array) -> tuple[float, float]:
-    """Geyer's initial monotone sequence estimate, and its degrees of freedom."""
+    """With its degrees of freedom."""
     centred = _without_oscillation(values - values.mean())
+    fine, fine_freedom = _initial_sequence(centred)
+    if len(centred) <= _COARSE_BLOCKS:
+        return fine, fine_freedom
     # Coarse blocks lift a weak, slow correlation out of the noise, at which the sum would otherwise stop.
-    centred = block_means(centred, -(-len(values) // _COARSE_BLOCKS))
+    # Their estimate is the noisier, so it is used only where it shows more than that noise.
+    coarse, freedom = _initial_sequence(block_means(centred, -(-len(values) // _COARSE_BLOCKS)))
+    if fine_freedom > 2 * freedom and coarse < fine * (1 + 1.5 * math.sqrt(2 / freedom)) and fine < 2 * coarse:
+        return fine, fine_freedom
+    return coarse, freedom
+
+
+def _initial_sequence(centred: Array) -> tuple[float, float]:
+    """Geyer's initial monotone sequence estimate of the variance of the mean, and its degrees of freedom."""
     count = len(centred)
     size = 1 << (2 * count - 1).bit_length()
     covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[: count // 2 * 2] / count
@@ -195,7 +238,15 @@ def _variance_of_mean(values: Array) -> tuple[float, float]:
     window = 4 * used - 1
     # Subtracting the sample mean lowers every covariance in the window by the variance of that mean.
     # The monotone sequence tapers its window, which steadies the sum as a triangular window would.
-    return total / max(count - window, count / 4), min(1.5 * count / window, count - 1)
+    variance = total / max(count - window, count / 4)
+    # In a short series the sum may stop early by chance. The early decay of the correlation is far better known.
+    lag = int(np.argmax(covariance < 0.7 * covariance[0]))
+    if lag > 1 and covariance[lag] > 0 and variance * 2 * MIN_EFFECTIVE_SAMPLES > covariance[0]:
+        # Subtracting the mean makes an exponential decay look faster, by about four e-foldings over the series.
+        foldings = count / lag * math.log(covariance[0] / covariance[lag]) - 4
+        if foldings < 2 * MIN_EFFECTIVE_SAMPLES:
+            variance = max(variance, 2 * float(covariance[0]) / max(foldings, 2))
+    return variance, min(1.5 * count / window, count - 1)
 
 
 def _without_oscillation(centred: Array) -> Array:

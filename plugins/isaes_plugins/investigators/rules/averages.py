@@ -1,14 +1,23 @@
 """An average: whether the series settles, meets its target, and keeps its mean in other windows."""
 
 from isaes_plugins.investigators.replay import Steps
-from isaes_plugins.investigators.rules import conservation, health
+from isaes_plugins.investigators.rules import conservation, health, sampling
 from isaes_plugins.investigators.rules.desk import Claim, Desk, Evidence, Lead
 
 
 def follow(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
+    if base.method == "chains":
+        return (yield from sampling.chains(desk, lead, base))
     if base.method != "stationary":
         return [] if lead.status == "pass" else (yield from health.other(desk, lead, base))
     desk.settled.add((lead.dataset, lead.column))
+    if base.get("rare_switches"):
+        rationale = (
+            f"It switches between two states {base['rare_switches']} times, which leaves about "
+            f"{base['effective_samples']} independent samples."
+        )
+        headline = f"{lead.subject} switches between two states too rarely to be averaged."
+        return [Claim(f"{lead.subject} is well sampled.", "challenges", rationale, (base,), headline)]
     if base.get("drifts"):
         onset = yield from conservation.find_onset(desk, lead, base)
         rationale = (

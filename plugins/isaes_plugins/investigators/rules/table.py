@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from isaes_plugins.investigators.replay import Steps
-from isaes_plugins.investigators.rules import averages, conservation, convergence, health
+from isaes_plugins.investigators.rules import averages, conservation, convergence, health, sampling
 from isaes_plugins.investigators.rules.desk import Claim, Desk, Evidence, Lead
 
 
@@ -28,6 +28,10 @@ RULES = {
     "stationary": Rule(averages.follow, "Test whether {subject} settles, and what its mean depends on."),
     "estimate": Rule(averages.follow, "Try to break the mean of {subject} with other windows and burn-ins."),
     "order": Rule(convergence.follow, "Measure the order of {subject} again on subsets of the levels.", True),
+    "chains": Rule(sampling.chains, "Test whether the chains of {subject} mix, and whether a longer warm-up helps."),
+    "hamiltonian": Rule(sampling.hamiltonian, "Count the sampler's divergences and saturated trees."),
+    "error_bars": Rule(sampling.error_bars, "Weigh the error quoted for {subject} against the data."),
+    "change_points": Rule(sampling.change_points, "Record where {subject} changes level."),
 }
 OTHER = Rule(health.other, "Record the result of {check}.")
 

@@ -67,7 +67,7 @@ def run(subject: Subject, given: Parameters) -> Outcome:
     if len(series.y) < 2 * MIN_ROWS:
         reason = f"it needs {2 * MIN_ROWS} finite rows and has {len(series.y)}"
         return too_little(METHOD.name, title, given.column, reason)
-    ramp, drifts = _describe(series)
+    ramp, drifts = describe(series)
     onset = "none" if not drifts else "partway" if ramp.start > MARGIN * len(series.y) else "start"
     values: Json = {
         "onset": onset,
@@ -98,7 +98,7 @@ def run(subject: Subject, given: Parameters) -> Outcome:
     )
 
 
-def _describe(series: Samples) -> tuple[Ramp, bool]:
+def describe(series: Samples) -> tuple[Ramp, bool]:
     """The simplest ramp that describes the series, and whether it is a drift at all."""
     x, y = series.x, series.y
     last = len(y) - 1
