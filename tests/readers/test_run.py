@@ -31,7 +31,7 @@ def test_missing_empty_and_unreadable_runs_are_bad_input(tmp_path, read):
         list_run(tmp_path / "nowhere")
     with pytest.raises(BadInput, match="empty"):
         list_run(tmp_path)
-    with pytest.raises(BadInput, match=r"solve\.py: an input"):
+    with pytest.raises(BadInput, match=r"only inputs"):
         read({"solve.py": TABLE})
 
 

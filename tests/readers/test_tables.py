@@ -94,3 +94,49 @@ def test_a_convergence_table_keeps_its_first_row_which_has_no_orders(mark):
     table = values(f"{mark}h L2 order max order\n0.4 0.16 0.32\n0.2 0.04 2.0 0.08 2.0\n0.1 0.01 2.0 0.02 2.0\n")
     assert table["max"] == [0.32, 0.08, 0.02]
     assert np.isnan(table["order_2"][0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t,E\n0,1\n1,2\n\nTable 2\nr,g,n\n5,6,7\n6,7,8\n7,8,9\n",
+        "# t E\n0 1\n1 2\n# r g n\n5 6 7\n6 7 8\n7 8 9\n",
+        "t E\n0 1\n1 2\n\nr g\n5 6\n6 7\n7 8\n",
+        "# t E\n0 1\n1 2\n# t g\n5 6\n6 7\n7 8\n",
+    ],
+)
+def test_two_tables_in_one_file_are_two_datasets(text):
+    first, second = read_text_table("a", text.encode()).tables
+    assert (first.dataset.name, first["E"].tolist()) == ("a#1", [1, 2])
+    assert (second.dataset.name, second.dataset.file, second["g"].tolist()) == ("a#2", "a", [6, 7, 8])
+    assert text.split("\n")[second.dataset.first_line - 1].startswith("5")
+
+
+@pytest.mark.parametrize("between", ["# restarted here", "# t E", "\n# t E", "# step 5"])
+def test_a_remark_or_repeated_header_starts_no_table(between):
+    assert values(f"# t E\n0 1\n1 2\n{between}\n2 3\n") == {"t": [0, 1, 2], "E": [1, 2, 3]}
+
+
+def test_settings_above_a_table_are_not_a_table():
+    assert values("seed,4\nsteps,3\n\nt,E,P\n0,1,2\n1,2,3\n2,3,4\n")["P"] == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("comments", "names"),
+    [
+        ("# my data", ["column_1", "column_2"]),
+        ("# Simulation results", ["column_1", "column_2"]),
+        ("# t E\n# my data", ["t", "E"]),
+        ("# radius density", ["radius", "density"]),
+        ("# time output", ["time", "output"]),
+    ],
+)
+def test_a_title_with_a_word_for_each_column_is_no_header(comments, names):
+    assert list(values(f"{comments}\n0 1\n1 2\n")) == names
+
+
+def test_fortran_overflow_is_reported_even_where_fields_run_together():
+    text = b" t u v\n 1  1.50  2.50\n 2  9.50  3.50\n 3 99.50  4.50\n 4******  5.50\n 5************\n"
+    reading = read_text_table("a", text)
+    np.testing.assert_array_equal(reading.tables[0]["v"], [2.5, 3.5, 4.5, 5.5, np.nan])
+    assert [(each.severity, each.line, each.count) for each in reading.messages] == [("warning", 5, 2)]

@@ -11,7 +11,7 @@ from isaes.sdk.reader import Folder, Reader, RunFile
 from isaes.sdk.reading import Reading
 from isaes.sdk.text_table import read_text_table
 
-_OTHER_FORMATS = {".json", ".jsonl", ".yaml", ".yml", ".xml", ".html", ".svg", ".pdf", ".eps", ".ps"}
+_OTHER_FORMATS = {".yaml", ".yml", ".xml", ".html", ".svg", ".pdf", ".eps", ".ps"}
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8}
 _CLAIM = re.compile(
     r"\b(?:expected|formal|theoretical|nominal|design|claimed)[ _](?:convergence[ _])?order"
@@ -41,14 +41,15 @@ def _read(file: RunFile, folder: Folder) -> Reading:
     if _is_utf16(file.head()):
         raise Unreadable("it is UTF-16 text; save it as UTF-8")
     reading = read_text_table(file.name, file.content())
-    table = reading.tables[0]
-    if (claim := _claimed_order(table)) and (step := _step_column(table)):
+    for at, table in enumerate(reading.tables):
+        if not ((claim := _claimed_order(table)) and (step := _step_column(table))):
+            continue
         order, words = claim
-        reading.tables[0] = Table(table.dataset.model_copy(update={"layout": "refinement", "axis": step}), table.data)
+        reading.tables[at] = Table(table.dataset.model_copy(update={"layout": "refinement", "axis": step}), table.data)
         reading.expectations += [
             Expectation(
                 kind="order",
-                dataset=file.name,
+                dataset=table.dataset.name,
                 parameters={"column": column, "step_column": step, "expected": order},
                 origin="read",
                 basis=f'the header of {file.name} says "{words}"',

@@ -19,11 +19,16 @@ def read_run(folder: Folder, config: Config, readers: Sequence[Reader]) -> Readi
     if not (reading.tables or reading.progress or reading.messages):
         reasons = "; ".join(f"{each.file}: {each.reason}" for each in reading.skipped[:3])
         more = f"; and {len(reading.skipped) - 3} more" if len(reading.skipped) > 3 else ""
-        raise BadInput(f"Nothing in the run could be read as results ({reasons or 'it has no other file'}{more}).")
+        raise BadInput(
+            f"Nothing in the run could be read as results ({reasons or 'it holds only inputs or scripts'}{more})."
+        )
     known = [*(table.dataset.name for table in reading.tables), *folder.files, *(each.file for each in folder.skipped)]
     for name, declared in config.datasets.items():
         if name not in known:
             raise BadInput(f"{CONFIG_NAME} declares dataset {name!r}, which the run lacks; {suggest(name, known)}.")
+        # A holdout's pointer may name anything, since the whole file is withheld.
+        if declared.pointer and declared.role != "holdout":
+            _check_pointer(reading, name, declared.pointer)
         describe(reading, name, declared)
     for check in config.checks:
         reading.expectations += expectations_of(check, reading)
@@ -83,10 +88,17 @@ def _read_file(file: RunFile, folder: Folder, readers: Sequence[Reader]) -> Read
 
 def is_meant(dataset: Dataset, name: str, pointer: str | None = None) -> bool:
     """A name means the dataset that has it, or all those of that file; a pointer narrows it to a part."""
-    if not pointer:
+    if not pointer or not pointer.strip("/"):
         return name in (dataset.name, dataset.file)
     part = dataset.name.removeprefix(dataset.file + "#").strip("/") + "/"
     return name == dataset.file != dataset.name and part.startswith(pointer.strip("/") + "/")
+
+
+def _check_pointer(reading: Reading, name: str, pointer: str) -> None:
+    datasets = [table.dataset for table in reading.tables if table.dataset.file == name]
+    if datasets and not any(is_meant(each, name, pointer) for each in datasets):
+        parts = ["/" + each.name[len(name) + 1 :] for each in datasets]
+        raise BadInput(f"{CONFIG_NAME} points to {pointer!r}, which is no table in {name}; {suggest(pointer, parts)}.")
 
 
 def describe(reading: Reading, name: str, declared: DeclaredDataset) -> None:

@@ -12,6 +12,8 @@ from isaes.sdk.reading import Reading, Skipped
 
 MAX_FILE_BYTES = 4 * 2**30
 """For a file as stored, and again once it is decompressed."""
+MAX_COMPRESSION = 200
+"""Solver output shrinks by far less. Applies once a file unpacks to more than 256 MiB."""
 HEAD_BYTES = 16 * 2**10
 _GZIP = b"\x1f\x8b"
 
@@ -43,10 +45,12 @@ class RunFile:
         except zlib.error as error:
             raise Unreadable(f"damaged gzip data ({error})") from error
 
-    def content(self) -> bytes:
-        """The whole file, decompressed."""
+    def content(self, limit: int = MAX_FILE_BYTES) -> bytes:
+        """The whole file, decompressed. A format that grows as it is parsed may set a lower limit."""
+        if self.size > limit:
+            raise Unreadable(f"larger than the limit of {limit // 2**20:,} MiB for this format")
         stored = self.stored()
-        return _decompress(stored) if stored.startswith(_GZIP) else stored
+        return _decompress(stored, limit) if stored.startswith(_GZIP) else stored
 
     def stored(self) -> bytes:
         """The `size` bytes that count, as they lie on disk."""
@@ -83,14 +87,17 @@ class Reader:
     """The highest reader that recognises a file reads it."""
 
 
-def _decompress(stored: bytes) -> bytes:
+def _decompress(stored: bytes, limit: int) -> bytes:
+    # The size that gzip declares wraps at 4 GiB and is absent from a cut file, so only unpacking can tell.
+    allowed = min(limit, max(2**28, MAX_COMPRESSION * len(stored)))
     content = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(stored)) as stream:
             while piece := stream.read(2**24):
                 content.write(piece)
-                if content.tell() > MAX_FILE_BYTES:
-                    raise Unreadable(f"it decompresses to more than the limit of {MAX_FILE_BYTES / 2**30:g} GiB")
+                if content.tell() > allowed:
+                    passed = f"{limit // 2**20:,} MiB" if allowed == limit else f"{MAX_COMPRESSION} times its size"
+                    raise Unreadable(f"it decompresses to more than the limit of {passed}")
     except (OSError, EOFError, zlib.error) as error:
         raise Unreadable(f"damaged gzip data ({error})") from error
     return content.getvalue()

@@ -3,13 +3,20 @@
 import re
 
 from isaes.sdk.dataset import Column
-from isaes.sdk.rows import COMMENT_MARKS, RowFormat, split_fields, to_number
+from isaes.sdk.rows import RowFormat, split_fields, to_number
+from isaes.sdk.table_layout import is_comment
 
 _MAX_COMMENTS = 200
 _BRACKETED = re.compile(r"\[([^\[\]]*)\]|\((.*)\)")
 _NAME_AND_UNIT = re.compile(r"(.+?)\s*\[([^\[\]]*)\]|(.+?)\s+\((.*)\)")
 _ATTACHED_UNIT = re.compile(r"([^()]+)\((.+)\)")
 _WORD_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\)))?")
+# A title may happen to have one word for each column. Words that name no quantity give it away.
+_TITLE = re.compile(
+    r"(?i)(our|the|this|some|generated|created|written|produced|saved|exported|(?-i:[Mm]y)(?! mz)) .*"
+    r"|(?!(time|step|iter|index|frame)\w* )([a-z][a-z-]{2,} )+"
+    r"(data|results|output|file|table|log|run|simulation|test|study|equation|series|history)[.:]?"
+)
 _UNIT = re.compile(
     r"(?:(?:1|[fpnuµμmckMG]?(?:s|m|g|K|Pa|J|eV|V|A|W|N|Hz|mol|bar|cal|L)|atm|Å|rad|deg|°C|degC|min|h|%)"
     r"(?:\^?-?\d|[²³])?(?:[/*·. ]|$))+"
@@ -22,8 +29,8 @@ def find_columns(above: list[str], form: RowFormat) -> tuple[list[Column], list[
     lines = [line for line in above if re.search(r"\w", line)][-_MAX_COMMENTS:]
     candidates = {at: cells for at, line in enumerate(lines) if (cells := _cells(line, form))}
     # A plain line outranks a comment, a list of names outranks prose, and the nearer outranks the farther.
-    ranked = sorted(candidates, key=lambda at: (not _is_comment(lines[at]), not _is_prose(lines[at]), at))
-    if not ranked or (_is_comment(lines[ranked[-1]]) and _is_prose(lines[ranked[-1]])):
+    ranked = sorted(candidates, key=lambda at: (not is_comment(lines[at]), not _is_prose(lines[at]), at))
+    if not ranked or (is_comment(lines[ranked[-1]]) and _is_prose(lines[ranked[-1]])):
         return [Column(name="")] * width, [uncomment(line) for line in lines]
     last = ranked[-1]
     used = {last}
@@ -39,12 +46,9 @@ def uncomment(line: str) -> str:
     return line.strip().lstrip("#%@!/").strip(" \t,;")
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENT_MARKS)
-
-
 def _is_prose(line: str) -> bool:
-    return re.search(r"=|\w: |\s(of|the|for|by|with|from|and)\s", _without_label(uncomment(line))) is not None
+    text = _without_label(uncomment(line))
+    return bool(re.search(r"=|\w: |\s(of|the|for|by|with|from|and)\s", text) or _TITLE.fullmatch(text))
 
 
 def _without_label(text: str) -> str:
@@ -54,7 +58,7 @@ def _without_label(text: str) -> str:
 def _cells(line: str, form: RowFormat) -> list[str] | None:
     """The line as one name for each column, if it can be split so."""
     width = len(form.kinds)
-    comment = _is_comment(line)
+    comment = is_comment(line)
     if line.startswith("@"):  # A plotting directive.
         return None
     text = _without_label(uncomment(line)) if comment else line

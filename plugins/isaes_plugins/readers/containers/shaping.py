@@ -154,7 +154,7 @@ def _parts(members: list[_Placed]) -> Iterator[_Part]:
                 yield _Part(f"chain{chains}", draws, "chain", metadata=metadata)
         elif len(columns) > 1 or not _is_coordinate(first, members):
             part = _Part(dimension or first.name, columns)
-            if first.name == dimension and first.name in (column.name for column in columns):
+            if first.name == dimension and len(first.shape) == 1:
                 timed, spatial = _TIME.fullmatch(first.name), _SPACE.fullmatch(first.name)
                 part.layout, part.axis = "series" if timed else "profile" if spatial else "table", dimension
             yield part
@@ -180,7 +180,8 @@ def _field(placed: _Placed, vectors: dict[str, Variable]) -> _Part:
     evolves = along is None or bool(_TIME.fullmatch(along)) or along == "draw"
     # NaN that is there from the start, or comes and goes, is a mask such as land; NaN that only spreads is damage.
     computed = (holes & ~unwritten).sum(axis=1)
-    lost = (counts == 0) | ((computed > computed[0]) & (evolves and bool((np.diff(computed) >= 0).all())))
+    spreads = evolves and bool((np.diff(computed[~unwritten.all(axis=1)]) >= 0).all())
+    lost = (counts == 0) | ((computed > computed[0]) & spreads)
     name, coordinate = variable.name or "field", vectors.get(along or "")
     columns = {}
     if coordinate and coordinate.size == len(cells):
