@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 @hookimpl
 def isaes_methods() -> Iterator[Method[Any]]:
     from isaes_plugins.methods import (
+        bounded,
         chains,
         change_points,
         conserved,
@@ -22,12 +23,15 @@ def isaes_methods() -> Iterator[Method[Any]]:
         hamiltonian,
         health,
         order,
+        residuals,
         stationary,
+        steady,
     )
 
     yield from (health.COMPLETION, health.MESSAGES, health.FINITE)
     yield from (conserved.CONSERVED, stationary.STATIONARY, order.ORDER)
     yield from (chains.CHAINS, hamiltonian.HAMILTONIAN, error_bars.ERROR_BARS, change_points.CHANGE_POINTS)
+    yield from (residuals.RESIDUALS, steady.STEADY, bounded.BOUNDED)
     yield from followups.METHODS
 
 
@@ -36,7 +40,8 @@ def isaes_guessers() -> Iterator[Guesser]:
     from isaes_plugins.methods.chain_sets import MARKOV_CHAINS
     from isaes_plugins.methods.error_bars import QUOTED_ERRORS
     from isaes_plugins.methods.guess import NAMES_AND_SHAPE
+    from isaes_plugins.methods.traces import TRACES
 
     # Chains come first, so that no later guesser takes one for a series of its own.
-    yield from (MARKOV_CHAINS, QUOTED_ERRORS)
+    yield from (MARKOV_CHAINS, TRACES, QUOTED_ERRORS)
     yield NAMES_AND_SHAPE

@@ -12,6 +12,6 @@ if TYPE_CHECKING:
 
 @hookimpl
 def isaes_readers() -> list[Reader]:
-    from isaes_plugins.readers import containers, inputs, lammps, stan, tables
+    from isaes_plugins.readers import containers, inputs, lammps, openfoam, stan, tables
 
-    return [*containers.READERS, *lammps.READERS, stan.READER, inputs.READER, tables.READER]
+    return [*containers.READERS, *lammps.READERS, *openfoam.READERS, stan.READER, inputs.READER, tables.READER]
