@@ -18,20 +18,25 @@ def isaes_methods() -> Iterator[Method[Any]]:
         chains,
         change_points,
         conserved,
+        describe,
         error_bars,
         followups,
         hamiltonian,
         health,
         order,
+        reference,
         residuals,
         stationary,
         steady,
+        two_sample,
     )
+    from isaes_plugins.methods.fitting import fit
 
     yield from (health.COMPLETION, health.MESSAGES, health.FINITE)
     yield from (conserved.CONSERVED, stationary.STATIONARY, order.ORDER)
     yield from (chains.CHAINS, hamiltonian.HAMILTONIAN, error_bars.ERROR_BARS, change_points.CHANGE_POINTS)
     yield from (residuals.RESIDUALS, steady.STEADY, bounded.BOUNDED)
+    yield from (describe.DESCRIBE, fit.FIT, reference.REFERENCE, two_sample.TWO_SAMPLE)
     yield from followups.METHODS
 
 

@@ -1,0 +1,1 @@
+"""Least-squares fits: `models` finds the parameters, `uncertainty` their errors, and `fit` reports both."""
