@@ -59,10 +59,7 @@ def test_shared_chains(shared, examined, name):
         key = {"rhat": "r_hat", "ess": "bulk_ess", "sem": "standard_error"}.get(key, key)
         assert agrees(found[column][key], value)
         assert found[column][key] == pytest.approx(value["value"], rel=0.002)
-    assert alarms(examination) == ([("unmixed", "mu")] if expected["must_raise"] else []) or (
-        "unmixed",
-        "logp",
-    ) in alarms(examination)
+    assert alarms(examination) == [("unmixed", "mu")] * len(expected["must_raise"])
     assert "mu" not in {each.column for each in examination.estimates}
 
 
@@ -94,7 +91,8 @@ def stan(path, random, saved="true", thin=1, rows=600, data="a.json", mean=0, di
     warm_up = -(-100 // thin) if saved in ("true", "1") else 0
     row = np.arange(-warm_up, rows)
     header = (
-        f"# stan_version_major = 2\n# model = m\n# method = sample (Default)\n#   sample\n#     num_samples = {600 * thin}\n"
+        "# stan_version_major = 2\n# model = m\n# method = sample (Default)\n#   sample\n"
+        f"#     num_samples = {600 * thin}\n"
         f"#     num_warmup = 100\n#     save_warmup = {saved}\n#     thin = {thin}\n#     max_depth = 8\n"
         f"# data\n#   file = {data}\n# output\n#   file = {path.name}\n"
     )
@@ -194,3 +192,11 @@ def test_change_points(tmp_path, examined, random, steps):
     (tmp_path / "isaes.toml").write_text('[[checks]]\nkind = "change_points"\ndataset = "out.csv"\ncolumn = "y"\n')
     (analysis,) = (each for each in examined().analyses if each.method == "change_points")
     assert [each["row"] for each in analysis.values["changes"]] == pytest.approx(steps, abs=6)
+
+
+def test_rare_switches_in_a_trace_without_steps(tmp_path, examined, random):
+    sign = np.repeat([1, -1, 1, -1, 1], [900, 1500, 300, 700, 600])
+    save(tmp_path / "out.csv", e=random.normal(size=4000), m=sign + random.normal(0, 0.15, 4000))
+    examination = examined()
+    assert alarms(examination) == [("switching", "m")]
+    assert [each.column for each in examination.estimates] == ["e"]

@@ -47,6 +47,5 @@ def isaes_guessers() -> Iterator[Guesser]:
     from isaes_plugins.methods.guess import NAMES_AND_SHAPE
     from isaes_plugins.methods.traces import TRACES
 
-    # Chains come first, so that no later guesser takes one for a series of its own.
     yield from (MARKOV_CHAINS, TRACES, QUOTED_ERRORS)
     yield NAMES_AND_SHAPE

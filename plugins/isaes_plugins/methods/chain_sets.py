@@ -95,7 +95,7 @@ def guess(table: Table) -> Guess:
         owner, basis, axis = dataset.name, f"the column {label} tells Markov chains apart", None
     elif dataset.layout == "chain" or _NUMBERED.search(dataset.name):
         pattern, where = _NUMBERED.sub(r"\1*", dataset.name), _conditions(table)
-        requests, settings = [{"chains": pattern, "where": where}], list(where)
+        requests, settings = [{"chains": pattern, "where": {**where}}], list(where)
         owner, basis, axis = None, f"{pattern} names Markov chains of one sampler", draw
     else:
         return Guess()
@@ -152,4 +152,5 @@ def _in_order(name: str) -> tuple[int, str]:
     return len(name), name
 
 
+# Guessers run in the order of their names, and no later one takes a chain for a series of its own.
 MARKOV_CHAINS = Guesser("markov_chains", guess)

@@ -102,7 +102,7 @@ def _chi_squared(table: Table, request: ErrorBars, errors: Array) -> tuple[float
 
 
 def _groups(table: Table, columns: tuple[str, ...]) -> Array:
-    codes = [np.unique(table[name], return_inverse=True)[1] for name in columns] or [np.zeros(table.dataset.rows)]
+    codes = [np.unique(table[name], return_inverse=True)[1] for name in columns] or [np.zeros(table.dataset.rows, int)]
     return np.unique(np.column_stack(codes), axis=0, return_inverse=True)[1].ravel()
 
 
@@ -111,10 +111,11 @@ def guess(table: Table) -> Guess:
     requests: list[tuple[Json, str]] = []
     for name, mean, error in _QUOTED.findall(str(table.dataset.metadata.get("comments", ""))):
         column = re.sub(r"(?i)^(mean|avg|average)_|_(mean|avg)$", "", name)
-        if column in columns and float(error) > 0 and table.dataset.rows >= 2 * statistics.MIN_ROWS:
-            # An input that shares the column's name would not lie among its values.
-            if abs(abs(np.nanmean(table[column])) - float(mean)) <= np.nanstd(table[column]):
-                requests.append(({"column": column, "error": float(error)}, "the header quotes a mean and its error"))
+        if column not in columns or table.dataset.rows < 2 * statistics.MIN_ROWS:
+            continue
+        # An input that shares the column's name would not lie among its values.
+        if float(error) > 0 and abs(abs(np.nanmean(table[column])) - float(mean)) <= np.nanstd(table[column]):
+            requests.append(({"column": column, "error": float(error)}, "the header quotes a mean and its error"))
     if (replica := next(filter(_REPLICA.fullmatch, table.data), None)) and table.dataset.rows <= 10_000:
         pairs = {column: error for column in columns if (error := _error_column(column, columns))}
         others = [name for name in table.data if name not in (replica, *pairs, *pairs.values())]

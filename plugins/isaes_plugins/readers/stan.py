@@ -9,7 +9,7 @@ from isaes.sdk.expectation import Expectation
 from isaes.sdk.reader import Folder, Reader, RunFile
 from isaes.sdk.reading import Parameter, Progress, Reading
 from isaes.sdk.record import Json
-from isaes.sdk.rows import RowFormat, read_rows
+from isaes.sdk.rows import Kind, RowFormat, read_rows
 
 _SETTING = re.compile(r"^#([ ]*)(\w+)[ ]*(?:=[ ]*(.*?))?(?:[ ]*\(Default\))?[ ]*\r?$", re.MULTILINE)
 _NAMES = re.compile(rb"^lp__,.*\n", re.MULTILINE)
@@ -29,8 +29,9 @@ def _read(file: RunFile, folder: Folder) -> Reading:
         raise Unreadable(f"it is the output of Stan's {method} method, and only Markov chains are read")
     names = header[0].decode(errors="replace").strip().split(",")
     line = content.count(b"\n", 0, header.end()) + 1
+    kinds: tuple[Kind, ...] = ("number",) * len(names)
     # Stan ends every row with a line feed, so a row without one was cut off.
-    rows = read_rows(content, header.end(), content.rfind(b"\n") + 1, RowFormat(("number",) * len(names), ","), line)
+    rows = read_rows(content, header.end(), content.rfind(b"\n") + 1, RowFormat(kinds, ","), line)
     if damaged := [number for number, text in rows.strays if not text.startswith("#")]:
         raise Unreadable(f"line {damaged[0]} is not a row of {len(names)} numbers")
     warm_up, requested = _rows_planned(settings)
