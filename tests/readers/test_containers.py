@@ -161,7 +161,7 @@ def test_netcdf_values_are_unpacked_and_fill_is_missing(read):
 
 @pytest.mark.parametrize(
     ("cells", "late", "verdict"),
-    [(2, 1.0, "healthy"), (2, np.nan, "failed"), (..., 9.969209968386869e36, "incomplete")],
+    [(2, 1.0, "unassessed"), (2, np.nan, "failed"), (..., 9.969209968386869e36, "incomplete")],
 )
 def test_a_field_is_checked_but_never_averaged(tmp_path, cells, late, verdict):
     field = np.random.default_rng(0).normal(size=(200, 8))

@@ -57,6 +57,9 @@ def test_a_cut_last_line_is_dropped_and_reported(last):
         ("a,b\n1,2\n3,x\n5,6\n", "line 3 has 'x'"),
         ("a,b\n1,x\n3,4\n5,6\n", "line 2 has 'x'"),
         ("a\tb\n1,234\t2\n5,678\t3\n", "decimals or thousands"),
+        ("a,b\nabout 1,2\n3,4\n5,6\n", "line 2 has 'about 1'"),
+        ("a,b\n1,(2.5)\n3,(4.5)\n", "leading minus"),
+        ("a\tb\n1\t1 234,5\n2\t1 235,5\n", "thousands separator"),
         ("E\n1,5\n2,5\n", "decimal comma"),
         ("a b\n1 2\n3 4\nc d\n5 6\n", "second table"),
         ("Started job 12\nAll went well\n", "no table"),
@@ -115,6 +118,11 @@ def test_two_tables_in_one_file_are_two_datasets(text):
 @pytest.mark.parametrize("between", ["# restarted here", "# t E", "\n# t E", "# step 5"])
 def test_a_remark_or_repeated_header_starts_no_table(between):
     assert values(f"# t E\n0 1\n1 2\n{between}\n2 3\n") == {"t": [0, 1, 2], "E": [1, 2, 3]}
+
+
+def test_an_error_cell_or_an_empty_column_loses_no_row_or_name():
+    table = values("t\tE\tP\n#DIV/0!\t1\t\n1\t2\t\n2\t3\t\n")
+    assert (list(table), table["E"]) == (["t", "E", "P"], [1, 2, 3])
 
 
 def test_settings_above_a_table_are_not_a_table():

@@ -123,7 +123,15 @@ def describe(reading: Reading, name: str, declared: DeclaredDataset) -> None:
 def expectations_of(check: Check, reading: Reading) -> list[Expectation]:
     names = [None] if check.dataset is None else _checked_datasets(check, check.dataset, reading)
     return [
-        Expectation(kind=check.kind, dataset=name, parameters=check.parameters, origin="declared") for name in names
+        Expectation(
+            kind=check.kind,
+            dataset=name,
+            parameters=check.parameters,
+            origin="declared",
+            name=check.name,
+            after=tuple(check.after),
+        )
+        for name in names
     ]
 
 

@@ -12,6 +12,8 @@ NOT_A_TABLE = "no table of numbers was found in it"
 _SAMPLE_LINES = 120
 _SEPARATORS = ("\t", ";", ",", "|", None)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eEdD][-+]?\d+)?")
+_ERROR_CELL = re.compile(r"\s*#(N/A|(DIV/0|NUM|VALUE|REF)!)")
+_ACCOUNTING = re.compile(r"\(\d*\.\d+\)|\d*[.,]\d+-")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUPED_DECIMAL = re.compile(r"[-+]?\d{1,3}([,. '\u00a0\u202f]\d{3})+([.,]\d+)?")
 
@@ -58,6 +60,8 @@ def find_layout(lines: list[str]) -> tuple[RowFormat, int]:
         if _is_positional_header(above, split.rows[found[0]]):
             break
         first -= 1
+    if first - 2 in sample and _is_row_under_header(sample[first - 1], sample[first - 2], form):
+        first -= 1
     titles = sum(at < first for at in sample)
     wordy = form.separator is None and "text" in kinds
     if titles > max(10, len(found)) or (wordy and (len(found) < 2 or (titles == first == 0 and kinds[0] == "text"))):
@@ -72,6 +76,9 @@ def _best_split(sample: dict[int, str]) -> _Split:
     if most == 0:
         raise Unreadable(NOT_A_TABLE)
     best = next(split for split in splits if len(split.rows) >= 0.6 * most)
+    names = split_fields(sample.get(min(best.rows) - 1, ""), best.separator)
+    if best.separator == "\t" and len(names) == best.width and all(names):
+        return best
     # Tabs may be mere alignment, and commas may be decimal.
     if blanks.width > 1 and blanks.all_numbers and len(blanks.rows) >= len(best.rows) and not best.all_numbers:
         return blanks
@@ -98,6 +105,8 @@ def _split(sample: dict[int, str], separator: str | None) -> _Split:
 def _kind(cells: list[str]) -> Kind:
     if grouped := [cell for cell in cells if _GROUPED_DECIMAL.fullmatch(cell) and not is_number(cell)]:
         raise Unreadable(f"the number {grouped[0]!r} has a thousands separator; save it without one")
+    if negative := next(filter(_ACCOUNTING.fullmatch, cells), None):
+        raise Unreadable(f"{negative!r} may be a negative number; save it with a leading minus sign")
     numbers = sum(map(is_number, cells))
     words = sum(to_number(cell, True) is None for cell in cells)
     return "number" if numbers >= words else "text"
@@ -119,7 +128,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENT_MARKS)
+    return line.lstrip().startswith(COMMENT_MARKS) and not _ERROR_CELL.match(line)
 
 
 def fits(cells: list[str], form: RowFormat) -> bool:
@@ -132,6 +141,13 @@ def fits(cells: list[str], form: RowFormat) -> bool:
 def starts_like_row(cells: list[str], form: RowFormat) -> bool:
     numeric = [cell for cell, kind in zip(cells, form.kinds, strict=False) if kind == "number"]
     return bool(numeric) and is_number(numeric[0]) and 2 * sum(map(is_number, numeric)) >= len(numeric)
+
+
+def _is_row_under_header(line: str, above: str, form: RowFormat) -> bool:
+    """Names may be numbers, as in `time,300,310`, but not when the line above has the names."""
+    cells, names = split_fields(line, form.separator), split_fields(above, form.separator)
+    named = len(names) == len(cells) == len(form.kinds) and all(to_number(name) is None for name in names)
+    return named and form.separator is not None and 2 * sum(map(is_number, cells)) >= form.kinds.count("number")
 
 
 def _is_positional_header(cells: list[str], following: list[str]) -> bool:

@@ -137,7 +137,7 @@ def _account_for_strays(
     remarks = [
         (number, line.strip())
         for number, line in strays
-        if not is_comment(line) and line.strip() not in repeated and line.strip(" \t-=+|&*")
+        if not is_comment(line) and line.strip() not in repeated and line.strip(" \t-=+|&*`")
     ]
     if rows == 0 or len(remarks) > max(5, rows // 5):
         raise Unreadable(NOT_A_TABLE)

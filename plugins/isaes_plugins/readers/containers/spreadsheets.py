@@ -23,8 +23,8 @@ def read(file: RunFile) -> Reading:
     content = file.content(MAX_WORKBOOK_BYTES)
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(content)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-        texts = {name: _as_text(book.get_sheet_by_name(name)) for name in book.sheet_names}
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        texts = {name: _as_text(book.get_sheet_by_name(name, load_merged_cells=False)) for name in book.sheet_names}
     except (zipfile.BadZipFile, CalamineError) as error:
         raise Unreadable(f"a damaged or password-protected workbook ({error})") from error
     reading = Reading()
