@@ -20,12 +20,16 @@ def isaes_methods() -> Iterator[Method[Any]]:
         conserved,
         describe,
         error_bars,
+        fluctuation,
         followups,
         hamiltonian,
         health,
         order,
         reference,
+        replicas,
         residuals,
+        sensitivity,
+        signals,
         stationary,
         steady,
         two_sample,
@@ -37,6 +41,9 @@ def isaes_methods() -> Iterator[Method[Any]]:
     yield from (chains.CHAINS, hamiltonian.HAMILTONIAN, error_bars.ERROR_BARS, change_points.CHANGE_POINTS)
     yield from (residuals.RESIDUALS, steady.STEADY, bounded.BOUNDED)
     yield from (describe.DESCRIBE, fit.FIT, reference.REFERENCE, two_sample.TWO_SAMPLE)
+    yield from (replicas.REPLICAS, sensitivity.SENSITIVITY)
+    yield from signals.METHODS
+    yield fluctuation.FLUCTUATION
     yield from followups.METHODS
 
 

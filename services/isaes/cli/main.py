@@ -73,6 +73,27 @@ def investigate(
     raise typer.Exit(investigate_command(path, question, config, policy, delivery))
 
 
+@app.command()
+def compare(
+    a: Annotated[Path, typer.Argument(metavar="A", help="A run's folder, or one file.", readable=False)],
+    b: Annotated[Path, typer.Argument(metavar="B", help="The run to compare it with.", readable=False)],
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say which inputs, verdicts and results of two runs differ beyond their uncertainty."""
+    from isaes.cli.compare import compare_command
+
+    compare_command(a, b, config, as_json)
+
+
+@app.command()
+def init(path: Annotated[Path, typer.Argument(metavar="PATH", help="The run's folder.", readable=False)]) -> None:
+    """Write a commented isaes.toml into a run's folder, from what ISAES infers. Never overwrites one."""
+    from isaes.cli.init import init_command
+
+    init_command(path)
+
+
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the retained investigations, newest first."""

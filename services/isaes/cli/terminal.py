@@ -14,6 +14,7 @@ from rich.text import Text
 from isaes.sdk.numbers import format_measurement
 
 SHOWN = 5
+SHOWN_RUNS = 12
 COLOURS = {
     **dict.fromkeys(("healthy", "pass", "completed", "supports"), "green"),
     **dict.fromkeys(("usable_with_caveats", "warn", "paused", "blocked", "mixed"), "yellow"),
@@ -24,10 +25,40 @@ COLOURS = {
 def print_report(report: dict[str, Any], written: Sequence[Path]) -> None:
     findings = [each for each in report["findings"] if each["status"] != "pass"] or report["findings"]
     rows = [("Verdict", report["verdict"].replace("_", " "))]
-    rows += [(each["status"], each["summary"]) for each in findings[:SHOWN]]
+    rows += [_finding(each, located=bool(report["study"])) for each in findings[:SHOWN]]
     rows += [("Result", _estimate(each)) for each in report["estimates"][:SHOWN]]
     rows += [("Answer", report["summary"]), ("Stopped", report["next_step"])]
     print_rows([*rows, *(("Report", str(path)) for path in written)])
+    if report["study"]:
+        _print_study(report["study"])
+
+
+def _finding(finding: dict[str, Any], *, located: bool) -> tuple[str, str]:
+    place = finding["dataset"] or finding["file"]
+    text = finding["summary"] + (f"  ({place})" if located and place else "")
+    if finding["accepted"]:
+        return "accepted", f"{text} Reason: {finding['accepted']}"
+    return finding["status"], text
+
+
+def _print_study(study: dict[str, Any]) -> None:
+    members, inputs = study["members"], study["parameters"]
+    print()
+    print_rows([("Study", study["description"] + (f"; the worst {SHOWN_RUNS}" if len(members) > SHOWN_RUNS else ""))])
+    rows = (
+        (
+            member["name"],
+            *(str(member["parameters"].get(name, "")).removesuffix(".0") for name in inputs),
+            member["verdict"].replace("_", " "),
+            *(
+                format_measurement(each["value"], each["standard_error"]) if each else ""
+                for each in member["results"][:2]
+            ),
+            textwrap.shorten(member["finding"]["summary"], 70, placeholder="…") if member["finding"] else "",
+        )
+        for member in members[:SHOWN_RUNS]
+    )
+    print_table(("Run", *inputs, "Verdict", *study["quantities"][:2], "Worst finding"), rows)
 
 
 def print_rows(rows: Iterable[tuple[str, str | None]]) -> None:
@@ -44,7 +75,9 @@ def print_rows(rows: Iterable[tuple[str, str | None]]) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(*headings, box=None, pad_edge=False)
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(_text(heading))
     table.columns[0].no_wrap = True
     for row in rows:
         table.add_row(*map(_text, row))

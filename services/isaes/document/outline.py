@@ -107,7 +107,9 @@ class Outline:
 
 def outline(report: Report) -> Outline:
     """Choose what to show. However large the run, what a claim or bound number cites is among it."""
-    findings = sorted(report.findings, key=lambda finding: SEVERITY.index(finding.status))
+    findings = sorted(
+        report.findings, key=lambda finding: SEVERITY.index("insufficient" if finding.accepted else finding.status)
+    )
     datasets = {dataset.name: dataset for dataset in report.datasets}
     hashes = {file.file: file.sha256 for file in report.files}
     cited = _cited(report)
@@ -158,10 +160,12 @@ def _cited(report: Report) -> list[str]:
 
 def _by_importance(report: Report, findings: Sequence[Finding], cited: Sequence[str]) -> list[Analysis]:
     """Problems first, then the leading result, what claims rest on, and the rest."""
+    across = report.study.analyses if report.study else ()
     order = _once(
         [
             *(finding.analysis for finding in findings if finding.status in ("fail", "warn")),
-            *(estimate.analysis for estimate in report.estimates[:1]),
+            *(estimate.analysis for estimate in report.estimates[:1] if not across or estimate.analysis in across),
+            *across[:FIGURES],
             *cited,
             *(finding.analysis for finding in findings[:5]),
             *(estimate.analysis for estimate in report.estimates[:5]),

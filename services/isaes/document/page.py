@@ -8,9 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from isaes.document.outline import outline, some, spans
+from isaes.document.outline import VERDICTS, outline, some, spans
 from isaes.sdk.figure import Figure
-from isaes.sdk.numbers import format_number
+from isaes.sdk.numbers import format_measurement, format_number
 from isaes.sdk.report import Report
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -40,7 +40,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(some=some, spans=spans, svg=_svg)
+    environment.globals.update(some=some, spans=spans, svg=_svg, verdicts=VERDICTS, measurement=format_measurement)
     environment.filters.update(number=_number, words=lambda name: name.replace("_", " "))
     return environment.get_template("report.html")
 

@@ -10,9 +10,10 @@ from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
 from isaes.science.analysis import analyse
 from isaes.science.config import Config, parse_config
-from isaes.science.examination import examine
+from isaes.science.examination import examine_with_tables
 from isaes.science.holdout import read_for_investigator
 from isaes.science.reading import read_run
+from isaes.sdk.analysis import Analysis
 from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import Examination
 from isaes.sdk.expectation import Expectation
@@ -51,6 +52,8 @@ class ExecutorServicer(Servicer, ExecutorService):
         if not config.has_holdouts:
             return Examined(view_sha256=whole, investigator_view_sha256=whole)
         reading = await asyncio.to_thread(read_for_investigator, folder, config, readers)
+        # A target or a reason may quote a holdout.
+        config = config.model_copy(update={"overrides": [], "accepted": []})
         permitted = await self._view(reading, config, manifest, actor, prefix="A", withholds=True)
         return Examined(view_sha256=whole, investigator_view_sha256=permitted)
 
@@ -58,8 +61,11 @@ class ExecutorServicer(Servicer, ExecutorService):
         async def work() -> tuple[Analysed, list[str]]:
             expectation = Expectation.model_validate_json(request.expectation_json)
             subject = await self._subject(request.view_sha256, expectation.dataset, actor)
+            earlier = {each.id: [each] for each in map(Analysis.model_validate_json, request.prerequisites_json)}
             started = time.perf_counter()
-            analysis = await asyncio.to_thread(analyse, expectation, subject, self.runtime.plugins, request.analysis_id)
+            analysis = await asyncio.to_thread(
+                analyse, expectation, subject, self.runtime.plugins, request.analysis_id, earlier
+            )
             seconds = time.perf_counter() - started
             content = analysis.canonical()
             [digest] = await self.blobs.put(actor.project, [content])
@@ -100,11 +106,13 @@ class ExecutorServicer(Servicer, ExecutorService):
         prefix: str,
         withholds: bool = False,
     ) -> str:
-        examination = await asyncio.to_thread(examine, reading, config, manifest.question, self.runtime.plugins, prefix)
-        tables = await self.blobs.put(actor.project, map(to_parquet, reading.tables))
+        examination, tables = await asyncio.to_thread(
+            examine_with_tables, reading, config, manifest.question, self.runtime.plugins, prefix
+        )
+        digests = await self.blobs.put(actor.project, map(to_parquet, tables))
         view = View(
             examination_sha256=await self.blobs.save(actor.project, examination),
-            tables={table.dataset.name: digest for table, digest in zip(reading.tables, tables, strict=True)},
+            tables={table.dataset.name: digest for table, digest in zip(tables, digests, strict=True)},
             withholds=withholds,
         )
         return await self.blobs.save(actor.project, view)

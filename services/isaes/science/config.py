@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from isaes.sdk.errors import BadInput, explain
+from isaes.sdk.expectation import linked_steps
 from isaes.sdk.record import Json, Record
 
 CONFIG_NAME = "isaes.toml"
@@ -67,10 +68,43 @@ class Check(Record):
 
     kind: str = Field(min_length=1)
     dataset: str | None = None
+    name: str | None = Field(default=None, min_length=1)
+    after: list[str] = []
 
     @property
     def parameters(self) -> Json:
         return dict(self.model_extra or {})
+
+
+class Override(Record):
+    """Changes the checks that it matches. Its other keys are parameters of their methods."""
+
+    model_config = ConfigDict(extra="allow", strict=True)
+
+    kind: str | None = None
+    dataset: str = "*"
+    column: str = "*"
+
+    @property
+    def parameters(self) -> Json:
+        return dict(self.model_extra or {})
+
+
+class Accepted(_Section):
+    """Findings that the researcher knows of and can live with."""
+
+    kind: str = Field(min_length=1)
+    dataset: str = "*"
+    column: str = "*"
+    text: str = ""
+    """Words that the finding must contain."""
+    reason: str
+
+    @model_validator(mode="after")
+    def _reasoned(self) -> Self:
+        if not self.reason.strip():
+            raise ValueError("give the reason for accepting the finding")
+        return self
 
 
 class Config(_Section):
@@ -79,6 +113,22 @@ class Config(_Section):
     parameters: dict[str, DeclaredParameter] = {}
     datasets: dict[str, DeclaredDataset] = {}
     checks: list[Check] = []
+    overrides: list[Override] = []
+    accepted: list[Accepted] = []
+
+    @model_validator(mode="after")
+    def _prerequisites_come_first(self) -> Self:
+        """Which also rules out a cycle."""
+        names: list[str] = []
+        for check in self.checks:
+            for needed in (*check.after, *linked_steps(check.parameters)):
+                if needed not in names:
+                    hint = suggest(needed, names) if names else "give that check a name and put it first"
+                    raise ValueError(f"a {check.kind} check needs {needed!r}, which names no check above it; {hint}")
+            if check.name in names:
+                raise ValueError(f"two checks have the name {check.name!r}")
+            names += filter(None, [check.name])
+        return self
 
     @property
     def has_holdouts(self) -> bool:

@@ -1,6 +1,6 @@
 """From all that the analyses found to the findings and estimates of a report, and its verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from isaes.sdk.analysis import Analysis, Estimate, Finding
 from isaes.sdk.examination import Verdict
@@ -11,26 +11,34 @@ _ORIGINS = ("declared", "read", "guessed", "adaptive")
 
 
 def verdict(findings: Sequence[Finding]) -> Verdict:
-    """The worst that applies, so a solver's warning does not make a run usable when nothing could be checked."""
-    failures = {finding.verdict for finding in findings if finding.status == "fail"}
+    """The worst that applies, so a solver's warning does not make a run usable when nothing could be checked.
+
+    Accepting a finding lowers it by one step: a warning no longer counts, and a failed check is a caveat.
+    """
+    failures = {finding.verdict for finding in findings if finding.status == "fail" and not finding.accepted}
     if "failed" in failures:
         return "failed"
     if "incomplete" in failures:
         return "incomplete"
     if failures:
         return "defective"
-    if not any(finding.numerical and finding.status in ("pass", "warn") for finding in findings):
+    if not any(finding.numerical and finding.status in ("pass", "warn", "fail") for finding in findings):
         return "unassessed"
-    return "usable_with_caveats" if any(finding.status == "warn" for finding in findings) else "healthy"
+    caveats = any(finding.status == ("fail" if finding.accepted else "warn") for finding in findings)
+    return "usable_with_caveats" if caveats else "healthy"
 
 
-def curate_findings(analyses: Sequence[Analysis]) -> tuple[Finding, ...]:
+def findings_of(analyses: Iterable[Analysis]) -> list[Finding]:
+    return [finding for analysis in analyses for finding in analysis.findings]
+
+
+def curate_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Worst first, with one topic over many columns of a dataset said once. A declared check keeps its own finding."""
     groups: dict[object, list[Finding]] = {}
-    for index, finding in enumerate(finding for analysis in analyses for finding in analysis.findings):
+    for index, finding in enumerate(findings):
         # Each column has a target of its own, which another cannot speak for.
         alone = finding.topic in (None, "target") or finding.column is None or finding.origin == "declared"
-        key = index if alone else (finding.kind, finding.topic, finding.status, finding.dataset)
+        key = index if alone else (finding.kind, finding.topic, finding.status, finding.dataset, finding.accepted)
         groups.setdefault(key, []).append(finding)
     return tuple(sorted(map(_said_once, groups.values()), key=_severity))
 
@@ -44,15 +52,17 @@ def _said_once(group: list[Finding]) -> Finding:
     return lead.model_copy(update={"summary": summary, "also": others})
 
 
-def _severity(finding: Finding) -> tuple[int, int, bool, int]:
+def _severity(finding: Finding) -> tuple[float, int, bool, int]:
     # How the run ended leads the failures; among passes it says the least.
     leads = finding.numerical if finding.status == "pass" else finding.kind == "completion"
-    return _STATUSES.index(finding.status), _ENDINGS.index(finding.verdict), not leads, _ORIGINS.index(finding.origin)
+    # What was accepted follows the problems that were not.
+    rank = _STATUSES.index("warn") + 0.5 if finding.accepted else _STATUSES.index(finding.status)
+    return rank, _ENDINGS.index(finding.verdict), not leads, _ORIGINS.index(finding.origin)
 
 
 def curate_estimates(analyses: Sequence[Analysis]) -> tuple[Estimate, ...]:
     """In the order of the analyses, which is that of their importance."""
-    findings = [finding for analysis in analyses for finding in analysis.findings]
+    findings = findings_of(analyses)
     leaking = {each.dataset for each in findings if each.kind == "conserved" and each.status == "fail"}
     drifting = {each.dataset for each in findings if each.kind == "stationary" and each.topic == "drift"}
     # Where a leak drives one column, the others are out of equilibrium too, even if their noise hides it.

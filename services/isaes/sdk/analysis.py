@@ -32,6 +32,8 @@ class Finding(Record):
     """Ranks the findings of one topic; the largest speaks for the rest."""
     also: tuple[str, ...] = ()
     """The other columns that it speaks for."""
+    accepted: str | None = None
+    """The reason for which `isaes.toml` accepts it."""
 
 
 class Estimate(Record):

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from isaes_plugins.investigators.replay import Steps
-from isaes_plugins.investigators.rules import averages, conservation, convergence, health, sampling
+from isaes_plugins.investigators.rules import (
+    averages,
+    conservation,
+    convergence,
+    fluctuations,
+    health,
+    iteration,
+    sampling,
+    signals,
+    studies,
+)
 from isaes_plugins.investigators.rules.desk import Claim, Desk, Evidence, Lead
 
 
@@ -27,11 +37,18 @@ RULES = {
     ),
     "stationary": Rule(averages.follow, "Test whether {subject} settles, and what its mean depends on."),
     "estimate": Rule(averages.follow, "Try to break the mean of {subject} with other windows and burn-ins."),
+    "residuals": Rule(iteration.residuals, "Weigh the last residuals against their criterion."),
+    "steady": Rule(iteration.steady, "Record whether {subject} has stopped changing."),
+    "bounded": Rule(iteration.bounded, "Find when and how far {subject} passes its limit."),
+    "fluctuation": Rule(fluctuations.follow, "Test whether the size of the fluctuations of {subject} persists."),
     "order": Rule(convergence.follow, "Measure the order of {subject} again on subsets of the levels.", True),
     "chains": Rule(sampling.chains, "Test whether the chains of {subject} mix, and whether a longer warm-up helps."),
     "hamiltonian": Rule(sampling.hamiltonian, "Count the sampler's divergences and saturated trees."),
     "error_bars": Rule(sampling.error_bars, "Weigh the error quoted for {subject} against the data."),
     "change_points": Rule(sampling.change_points, "Record where {subject} changes level."),
+    "replicas": Rule(studies.replicas, "Record whether the replicas agree on {subject}.", True),
+    "sensitivity": Rule(studies.sensitivity, "Record how {subject} responds to the swept input.", True),
+    **dict.fromkeys(signals.MEASURED, Rule(signals.follow, "Compare {subject} with what is expected of it.", True)),
 }
 OTHER = Rule(health.other, "Record the result of {check}.")
 
