@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import ValidationError
 
+from isaes.science.dependencies import Blocked, Earlier, resolve
 from isaes.sdk.analysis import Analysis, Finding, Outcome
 from isaes.sdk.errors import BadInput, IsaesError, explain
 from isaes.sdk.expectation import Expectation
@@ -15,15 +16,26 @@ from isaes.sdk.plugins import Plugins
 from isaes.sdk.record import Record
 
 
-def analyse(expectation: Expectation, subject: Subject, plugins: Plugins, id: str) -> Analysis:  # noqa: A002
+def analyse(
+    expectation: Expectation,
+    subject: Subject,
+    plugins: Plugins,
+    id: str,  # noqa: A002
+    earlier: Earlier | None = None,
+) -> Analysis:
     """Raises BadInput for a request that cannot be evaluated as written. A method's crash is a failed analysis."""
     method = plugins.methods.get(expectation.kind)
     if method is None:
         raise BadInput(f"There is no method {expectation.kind!r}; choose one of {', '.join(plugins.methods)}.")
-    parameters = _parameters(method, expectation)
     subject = Subject(expectation.dataset or subject.dataset, subject.tables, subject.messages, subject.progress)
     if subject.dataset is not None:
         _ = subject.table  # Refuses an unknown dataset even where the method would not look at it.
+    try:
+        expectation = resolve(expectation, earlier or {})
+    except Blocked as cause:
+        return unevaluated(expectation, str(cause), subject, id, "blocked")
+    parameters = _parameters(method, expectation)
+    _require_metadata(method, expectation, subject)
     try:
         # Overflow is evidence for the method to judge, not something to print on the terminal.
         with np.errstate(all="ignore"):
@@ -35,13 +47,19 @@ def analyse(expectation: Expectation, subject: Subject, plugins: Plugins, id: st
         return unevaluated(expectation, f"its method failed ({reason})", subject, id)
 
 
-def unevaluated(expectation: Expectation, reason: str, subject: Subject, analysis_id: str) -> Analysis:
+def unevaluated(
+    expectation: Expectation,
+    reason: str,
+    subject: Subject,
+    analysis_id: str,
+    status: Literal["failed", "blocked"] = "failed",
+) -> Analysis:
     """The record of a check that could not be made, so that it never looks passed."""
     column = column_of(expectation)
     what = f"The {expectation.kind} check" + (f" of {column}" if column else "")
     summary = f"{what} could not be made: {reason.rstrip('.')}."
     finding = Finding(kind=expectation.kind, status="insufficient", column=column, summary=summary)
-    outcome = Outcome(title=what, status="failed", error=summary, findings=(finding,))
+    outcome = Outcome(title=what, status=status, error=summary, findings=(finding,))
     return _stamp(outcome, expectation, subject, analysis_id)
 
 
@@ -57,6 +75,25 @@ def _parameters(method: Method[Any], expectation: Expectation) -> Record:
         accepted = ", ".join(method.parameters.model_fields) or "no parameters"
         raise BadInput(f"Bad parameters for {method.name} ({explain(error)}); it takes {accepted}.") from None
     return parameters
+
+
+def _require_metadata(method: Method[Any], expectation: Expectation, subject: Subject) -> None:
+    if not method.requires:
+        return
+    table = subject.table
+    given = [
+        each for value in expectation.parameters.values() for each in (value if isinstance(value, list) else [value])
+    ]
+    columns = [name for name in table.data if name in given] or list(table.data)
+    unitless = [name for name in columns if table[name].dtype.kind == "f" and not table.unit(name)]
+    missing = [key for key in method.requires if key != "units" and table.dataset.metadata.get(key) in (None, "")]
+    if "units" in method.requires and unitless:
+        missing.append(f"units of {', '.join(unitless[:10])}")
+    if missing:
+        raise BadInput(
+            f"The method {method.name} needs metadata that {table.dataset.name} lacks ({'; '.join(missing)}); "
+            "declare it under [datasets] in isaes.toml."
+        )
 
 
 def _stamp(outcome: Outcome, expectation: Expectation, subject: Subject, analysis_id: str) -> Analysis:

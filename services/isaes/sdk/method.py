@@ -43,6 +43,8 @@ class Method(Generic[P]):
     parameters: type[P]
     run: Callable[[Subject, P], Outcome]
     """Deterministic. Raises BadInput for a senseless request; too little data is an `insufficient` outcome."""
+    requires: tuple[str, ...] = ()
+    """Keys of the dataset's metadata without which the method is refused; `units` means those of its columns."""
 
 
 @dataclass(frozen=True)

@@ -180,7 +180,7 @@ def _non_linear(text: str, data: Data, start: dict[str, float]) -> Solution:
     def slopes(parameters: Array) -> Array:
         # An imaginary step differentiates without the cancellation of a finite difference.
         columns = [predict(parameters + 1j * step).imag / step.sum() for step in np.diag(1e-20 * sizes)]
-        return np.nan_to_num(np.column_stack(columns), posinf=0, neginf=0)
+        return np.asarray(np.nan_to_num(np.column_stack(columns), posinf=0, neginf=0))
 
     first = np.array(list(start.values()))
     if not (np.abs(predict(first) * weights) < 1e150).all():

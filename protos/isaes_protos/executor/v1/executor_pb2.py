@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/executor/v1/executor.proto\x12\x11isaes.executor.v1\")\n\x0e\x45xamineRequest\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"A\n\x08\x45xamined\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x02 \x01(\t\"a\n\x0e\x41nalyseRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\x18\n\x10\x65xpectation_json\x18\x04 \x01(\t\"B\n\x08\x41nalysed\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"V\n\x0fReadRowsRequest\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x03\"9\n\x04Rows\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x11\n\trows_json\x18\x02 \x01(\t\x12\r\n\x05total\x18\x03 \x01(\x03\"\x14\n\x12ListMethodsRequest\"5\n\x07Methods\x12*\n\x07methods\x18\x01 \x03(\x0b\x32\x19.isaes.executor.v1.Method\"D\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t2\xc2\x02\n\x0f\x45xecutorService\x12I\n\x07\x45xamine\x12!.isaes.executor.v1.ExamineRequest\x1a\x1b.isaes.executor.v1.Examined\x12I\n\x07\x41nalyse\x12!.isaes.executor.v1.AnalyseRequest\x1a\x1b.isaes.executor.v1.Analysed\x12G\n\x08ReadRows\x12\".isaes.executor.v1.ReadRowsRequest\x1a\x17.isaes.executor.v1.Rows\x12P\n\x0bListMethods\x12%.isaes.executor.v1.ListMethodsRequest\x1a\x1a.isaes.executor.v1.Methodsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/executor/v1/executor.proto\x12\x11isaes.executor.v1\")\n\x0e\x45xamineRequest\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"A\n\x08\x45xamined\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x02 \x01(\t\"}\n\x0e\x41nalyseRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\x18\n\x10\x65xpectation_json\x18\x04 \x01(\t\x12\x1a\n\x12prerequisites_json\x18\x05 \x03(\t\"B\n\x08\x41nalysed\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"V\n\x0fReadRowsRequest\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x03\"9\n\x04Rows\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x11\n\trows_json\x18\x02 \x01(\t\x12\r\n\x05total\x18\x03 \x01(\x03\"\x14\n\x12ListMethodsRequest\"5\n\x07Methods\x12*\n\x07methods\x18\x01 \x03(\x0b\x32\x19.isaes.executor.v1.Method\"D\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t2\xc2\x02\n\x0f\x45xecutorService\x12I\n\x07\x45xamine\x12!.isaes.executor.v1.ExamineRequest\x1a\x1b.isaes.executor.v1.Examined\x12I\n\x07\x41nalyse\x12!.isaes.executor.v1.AnalyseRequest\x1a\x1b.isaes.executor.v1.Analysed\x12G\n\x08ReadRows\x12\".isaes.executor.v1.ReadRowsRequest\x1a\x17.isaes.executor.v1.Rows\x12P\n\x0bListMethods\x12%.isaes.executor.v1.ListMethodsRequest\x1a\x1a.isaes.executor.v1.Methodsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,19 +36,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXAMINED']._serialized_start=105
   _globals['_EXAMINED']._serialized_end=170
   _globals['_ANALYSEREQUEST']._serialized_start=172
-  _globals['_ANALYSEREQUEST']._serialized_end=269
-  _globals['_ANALYSED']._serialized_start=271
-  _globals['_ANALYSED']._serialized_end=337
-  _globals['_READROWSREQUEST']._serialized_start=339
-  _globals['_READROWSREQUEST']._serialized_end=425
-  _globals['_ROWS']._serialized_start=427
-  _globals['_ROWS']._serialized_end=484
-  _globals['_LISTMETHODSREQUEST']._serialized_start=486
-  _globals['_LISTMETHODSREQUEST']._serialized_end=506
-  _globals['_METHODS']._serialized_start=508
-  _globals['_METHODS']._serialized_end=561
-  _globals['_METHOD']._serialized_start=563
-  _globals['_METHOD']._serialized_end=631
-  _globals['_EXECUTORSERVICE']._serialized_start=634
-  _globals['_EXECUTORSERVICE']._serialized_end=956
+  _globals['_ANALYSEREQUEST']._serialized_end=297
+  _globals['_ANALYSED']._serialized_start=299
+  _globals['_ANALYSED']._serialized_end=365
+  _globals['_READROWSREQUEST']._serialized_start=367
+  _globals['_READROWSREQUEST']._serialized_end=453
+  _globals['_ROWS']._serialized_start=455
+  _globals['_ROWS']._serialized_end=512
+  _globals['_LISTMETHODSREQUEST']._serialized_start=514
+  _globals['_LISTMETHODSREQUEST']._serialized_end=534
+  _globals['_METHODS']._serialized_start=536
+  _globals['_METHODS']._serialized_end=589
+  _globals['_METHOD']._serialized_start=591
+  _globals['_METHOD']._serialized_end=659
+  _globals['_EXECUTORSERVICE']._serialized_start=662
+  _globals['_EXECUTORSERVICE']._serialized_end=984
 # @@protoc_insertion_point(module_scope)

@@ -21,16 +21,18 @@ class Examined(_message.Message):
     def __init__(self, view_sha256: _Optional[str] = ..., investigator_view_sha256: _Optional[str] = ...) -> None: ...
 
 class AnalyseRequest(_message.Message):
-    __slots__ = ("key", "view_sha256", "analysis_id", "expectation_json")
+    __slots__ = ("key", "view_sha256", "analysis_id", "expectation_json", "prerequisites_json")
     KEY_FIELD_NUMBER: _ClassVar[int]
     VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
     ANALYSIS_ID_FIELD_NUMBER: _ClassVar[int]
     EXPECTATION_JSON_FIELD_NUMBER: _ClassVar[int]
+    PREREQUISITES_JSON_FIELD_NUMBER: _ClassVar[int]
     key: str
     view_sha256: str
     analysis_id: str
     expectation_json: str
-    def __init__(self, key: _Optional[str] = ..., view_sha256: _Optional[str] = ..., analysis_id: _Optional[str] = ..., expectation_json: _Optional[str] = ...) -> None: ...
+    prerequisites_json: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, key: _Optional[str] = ..., view_sha256: _Optional[str] = ..., analysis_id: _Optional[str] = ..., expectation_json: _Optional[str] = ..., prerequisites_json: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Analysed(_message.Message):
     __slots__ = ("analysis_sha256", "size", "seconds")

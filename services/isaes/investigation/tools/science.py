@@ -95,18 +95,27 @@ async def _rows(case: Case, arguments: Read) -> Item:
 class Analyze(Arguments):
     method: str
     dataset: str | None = None
-    parameters: dict[str, Any] = {}
+    parameters: dict[str, Any] = Field(
+        {}, description='One may be taken from an earlier analysis, as {"from": "A3", "value": "first_row"}.'
+    )
+    after: list[str] = Field([], description="Analyses that must have succeeded; otherwise this one is blocked.")
 
 
 async def analyze(case: Case, arguments: Analyze) -> Done:
     expectation = Expectation(
-        kind=arguments.method, dataset=arguments.dataset, parameters=arguments.parameters, origin="adaptive"
+        kind=arguments.method,
+        dataset=arguments.dataset,
+        parameters=arguments.parameters,
+        origin="adaptive",
+        after=tuple(arguments.after),
     )
+    prerequisites = await case.analyses(expectation.prerequisites)
     request = AnalyseRequest(
         key=case.key,
         view_sha256=case.row.view_sha256,
         analysis_id=f"A{len(case.analysis_ids) + 1}",
         expectation_json=expectation.model_dump_json(),
+        prerequisites_json=[each.model_dump_json(exclude={"figures"}) for each in prerequisites],
     )
     receipt = await case.runtime.peers.executor.analyse(request, case.actor)
     analysis = await case.runtime.blobs.load(case.actor.project, receipt.analysis_sha256, Analysis)
