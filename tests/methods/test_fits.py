@@ -17,7 +17,8 @@ def statuses(analysis):
 
 def nist(shared, kind):
     for path in sorted((shared / "reference/nist-strd" / kind).glob("*.dat")):
-        head, _, body = path.read_text().rpartition("\nData:")
+        *opening, body = re.split(r"\n *Data ?:", path.read_text())
+        head = "".join(opening)
         yield path.stem, head, np.loadtxt([line for line in body.splitlines()[1:] if line.strip("- ")], ndmin=2).T
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from isaes_plugins.investigators.replay import Steps
 from isaes_plugins.investigators.rules import (
     averages,
+    comparisons,
     conservation,
     convergence,
     fluctuations,
@@ -44,6 +45,9 @@ RULES = {
     "order": Rule(convergence.follow, "Measure the order of {subject} again on subsets of the levels.", True),
     "chains": Rule(sampling.chains, "Test whether the chains of {subject} mix, and whether a longer warm-up helps."),
     "hamiltonian": Rule(sampling.hamiltonian, "Count the sampler's divergences and saturated trees."),
+    "reference": Rule(comparisons.follow, "Record how far {subject} lies from its reference.", True),
+    "two_sample": Rule(comparisons.follow, "Record how far {subject} lies from the other sample.", True),
+    "fit": Rule(comparisons.follow, "Record what the fit of {subject} gives.", True),
     "error_bars": Rule(sampling.error_bars, "Weigh the error quoted for {subject} against the data."),
     "change_points": Rule(sampling.change_points, "Record where {subject} changes level."),
     "replicas": Rule(studies.replicas, "Record whether the replicas agree on {subject}.", True),

@@ -185,7 +185,7 @@ def _non_linear(text: str, data: Data, start: dict[str, float]) -> Solution:
     first = np.array(list(start.values()))
     if not (np.abs(predict(first) * weights) < 1e150).all():
         raise NoFit("it is not finite at the starting values")
-    result = least_squares(
+    result = least_squares(  # type: ignore[operator]  # The stubs take it for the module of the same name.
         lambda scaled: (predict(scaled * sizes) - data.y) * weights,
         first / sizes,
         lambda scaled: slopes(scaled * sizes) * sizes * weights[:, None],
