@@ -20,6 +20,7 @@ ERROR_NAME = re.compile(r"err|(^|[^a-z])(l_?[12]|l_?inf)($|[^a-z])|^e_?(l?[12]|l
 COUNT_NAME = re.compile(
     r"n[xyzt]?|(n|num)?_?(cells|points|pts|nodes|elements|elems?|dofs?|intervals|grid)|(n|num)_?steps", re.IGNORECASE
 )
+_SHARES = ("relative_change", "relative_error", "gci_fine", "gci_medium")
 _FLOOR_ADVICE = "Look for another error that takes over: a solver tolerance, a second step size, or printed digits."
 
 
@@ -57,6 +58,9 @@ def run(subject: Subject, request: Order) -> Outcome:
         "finest": float(y[-1]),
         "expected": {"order": request.expected},
     }
+    if not errors and study.chosen is not None and finding.topic not in ("floor", "diverges"):
+        triple = slice(study.chosen, study.chosen + 3)
+        values["three_grid"] = refinement.three_grid_table(steps[triple], y[triple])
     unit, estimates = table.unit(column), []
     if (
         not errors
@@ -69,7 +73,7 @@ def run(subject: Subject, request: Order) -> Outcome:
         correction = refinement.richardson_correction(steps[:stop], y[:stop], study.order)
         # An order above the scheme's own is luck, and must not shrink the error bar.
         cautious = min(study.order, request.expected or study.order)
-        uncertainty = 1.25 * abs(refinement.richardson_correction(steps[:stop], y[:stop], cautious))
+        uncertainty = refinement.SAFETY_FACTOR * abs(refinement.richardson_correction(steps[:stop], y[:stop], cautious))
         finest = float(y[stop - 1])
         values |= {
             "extrapolated": finest + correction,
@@ -96,6 +100,8 @@ def run(subject: Subject, request: Order) -> Outcome:
             "discretisation_error": Quantity(unit=unit),
             "finest": Quantity(unit=unit),
             "gci": Quantity(percent=True),
+            "three_grid.extrapolated": Quantity(unit=unit),
+            **{f"three_grid.{name}": Quantity(percent=True) for name in _SHARES},
         },
         used=(
             Rows(dataset=table.dataset.name, columns=(request.step_column, column), start=0, stop=len(table[column])),

@@ -7,6 +7,8 @@ import numpy as np
 
 from isaes.sdk.dataset import Array
 
+SAFETY_FACTOR = 1.25
+
 
 @dataclass(frozen=True)
 class Convergence:
@@ -55,15 +57,41 @@ def _triple_order(steps: Array, coarse_change: float, fine_change: float) -> flo
     """Solve f = f0 + C h^p through three points, for any ratios of step; a negative order is divergence."""
     if coarse_change == 0 or fine_change / coarse_change <= 0:
         return None
-    coarse, fine = math.log(steps[0] / steps[1]), math.log(steps[1] / steps[2])
+    return _apparent_order(steps, coarse_change / fine_change)
+
+
+def _apparent_order(steps: Array, ratio: float) -> float:
+    """Celik's equation for the ratio of the two changes, without the absolute value that would hide divergence."""
+    coarse, fine, sign = float(steps[0] / steps[1]), float(steps[1] / steps[2]), math.copysign(1, ratio)
     low, high = -20.0, 20.5
     for _ in range(60):
         order = (low + high) / 2
-        if math.expm1(order * coarse) / -math.expm1(-order * fine) < coarse_change / fine_change:
+        if (coarse**order - sign) / (1 - sign * fine**-order) < abs(ratio):
             low = order
         else:
             high = order
     return order
+
+
+def three_grid_table(steps: Array, values: Array) -> dict[str, float | None] | None:
+    """What Celik et al. ask a paper to report of three levels; None unless they converge, steadily or by turns."""
+    coarse_change, fine_change = np.diff(values).tolist()
+    if not (coarse_change and fine_change) or (order := _apparent_order(steps, coarse_change / fine_change)) < 0.5:
+        return None
+    correction = richardson_correction(steps, values, order)
+    _, medium, fine = values.tolist()
+
+    def share(error: float, of: float) -> float | None:
+        return abs(error / of) if abs(of) > abs(error) else None
+
+    return {
+        "apparent_order": order,
+        "extrapolated": fine + correction,
+        "relative_change": share(fine_change, fine),
+        "relative_error": share(correction, fine + correction),
+        "gci_fine": share(SAFETY_FACTOR * correction, fine),
+        "gci_medium": share(SAFETY_FACTOR * richardson_correction(steps[:2], values[:2], order), medium),
+    }
 
 
 def richardson_correction(steps: Array, values: Array, order: float) -> float:

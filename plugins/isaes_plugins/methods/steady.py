@@ -1,5 +1,7 @@
 """Whether a monitored quantity has stopped changing. Iterations are not samples, so they get no error bar."""
 
+from pathlib import PurePosixPath
+
 import numpy as np
 from pydantic import Field
 
@@ -27,22 +29,24 @@ class Steady(Record):
 def run(subject: Subject, request: Steady) -> Outcome:
     series, column = samples(subject.table, request.column), request.column
     title = f"Steadiness of {column}"
+    if _crashed(subject):
+        return Outcome(title=title, values={"state": "crashed"})
     if len(series.y) < _MIN_ROWS:
         text = f"{column} has {len(series.y)} rows, too few to show whether it has settled."
-        finding = Finding(kind="steady", topic="too_short", status="insufficient", column=column, summary=text)
+        status: FindingStatus = "note" if request.transient else "insufficient"
+        finding = Finding(kind="steady", topic="too_short", status=status, column=column, summary=text)
         return Outcome(title=title, status="insufficient", error=text, findings=(finding,))
 
     start = min(int(np.searchsorted(series.x, series.x[-1] - np.ptp(series.x) / 10)), len(series.y) - 2)
     change, final = float(np.ptp(series.y[start:])), float(series.y[-1])
     scale = max(_size(samples(subject.table, name).y) for name in {column, *request.scale_columns})
     relative = change / scale if scale else 0.0
-    amount = (
-        f"{with_unit(change, series.unit)} ({format_percent(relative)} of its scale) over the last tenth of the run"
-    )
+    share = format_percent(relative) if relative >= 1e-4 else "under 0.01%"
+    amount = f"{with_unit(change, series.unit)} ({share} of its scale) over the last tenth of the run"
     values: Json = {"change": change, "scale": scale, "relative_change": relative, "expected": {"rtol": request.rtol}}
-    status: FindingStatus
     advice, averaged = None, None
-    if change <= request.atol or relative <= request.rtol:
+    # Iterations close in on their answer, whereas a slow drift in time may go on for long.
+    if change <= request.atol or relative <= request.rtol / (10 if request.transient else 1):
         topic, status = "flat", "pass"
         text = f"{column} has settled at {with_unit(final, series.unit)}, changing by {amount}."
         values["final"] = final
@@ -77,6 +81,12 @@ def run(subject: Subject, request: Steady) -> Outcome:
         procedure=averaged.procedure if averaged else _PROCEDURE,
         references=averaged.references if averaged else (),
     )
+
+
+def _crashed(subject: Subject) -> bool:
+    """A solver that died beside or above this file leaves no value worth quoting."""
+    folders = PurePosixPath(subject.table.dataset.file).parents
+    return any(each.ending == "crashed" and PurePosixPath(each.file).parent in folders for each in subject.progress)
 
 
 def _size(y: Array) -> float:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,13 @@ _CELLS = (
 def is_log(file: RunFile) -> bool:
     head = file.head()
     return b"\nExec   : " in head and b"Build  : " in head
+
+
+def files_under(folder: Folder, prefix: str) -> list[tuple[str, RunFile]]:
+    """By bisection, since a sweep holds thousands of cases and each of their files asks."""
+    names = sorted(folder.files)
+    within = names[bisect_left(names, prefix) : bisect_left(names, prefix + "\U0010ffff")]
+    return [(name, folder.files[name]) for name in within]
 
 
 def start_time(log: RunFile) -> float:
@@ -71,8 +79,8 @@ class Case:
     def logs(self) -> list[tuple[str, RunFile]]:
         """Each log of the case, with the program that began it."""
         found = []
-        for name, file in self.folder.files.items():
-            if name.startswith(self.root) and re.fullmatch(r"(logs?/)?[^/]+", name[len(self.root) :]):
+        for name, file in files_under(self.folder, self.root):
+            if re.fullmatch(r"(logs?/)?[^/]+", name[len(self.root) :]):
                 with suppress(Unreadable):
                     if match := PROGRAM.search(file.head()):
                         found.append((match[1].decode(errors="replace"), file))

@@ -34,7 +34,7 @@ def parse(text: str, include: Callable[[str], str] = lambda _: "") -> Dictionary
                 and (tokens[0][0] == "(" or argument.count("(") > argument.count(")"))
             ):
                 argument += tokens.popleft()
-        elif token == "{":  # noqa: S105 (punctuation, not a password)
+        elif token == "{":
             keyword = "".join(entry[-1:]).lstrip("(").strip('"')
             scopes[-1][keyword] = inner = dict(section(scopes[-1], keyword))
             scopes.append(inner)
@@ -42,7 +42,7 @@ def parse(text: str, include: Callable[[str], str] = lambda _: "") -> Dictionary
         elif token in (";", "}"):
             _store(entry, scopes)
             entry = []
-            if token != ";" and len(scopes) > 1:  # noqa: S105
+            if token != ";" and len(scopes) > 1:
                 scopes.pop()
         else:
             entry.append(token)

@@ -82,7 +82,8 @@ def bounding(scanner: Scanner, file: str, steps: Array) -> list[Message]:
     if first < 0 or not len(steps):
         return []
     late = steps[-max(len(steps) // 10, 1) :]
-    places, messages = scanner.after(b"\nbounding ") - len(b"\nbounding "), []
+    places = scanner.after(b"\nbounding ") - len(b"\nbounding ")
+    messages: list[Message] = []
     while len(places) and len(messages) < _MAX_WARNINGS and (match := _BOUNDED.match(scanner.content, places[0])):
         same = scanner.holds(places, match[0])
         own, places = places[same], places[~same]

@@ -35,7 +35,8 @@ def read(file: RunFile, folder: Folder) -> Reading:
     preamble = content[start : first_step if first_step > 0 else start + 2**16].decode(errors="replace")
     steady = bool(case.steady) or "\nSIMPLE: " in preamble
     converged = b" solution converged in " in content[max(start, stop - 2**16) : stop]
-    continued = any(SOLVER.fullmatch(name) and start_time(other) > start_time(file) for name, other in case.logs)
+    restarts = [start_time(other) for name, other in case.logs if SOLVER.fullmatch(name)]
+    continued = any(start_time(file) < time <= (steps.last_begun or 0) for time in restarts)
 
     reading = Reading(messages=health.warnings(scanner, file.name))
     if len(steps.places):
