@@ -26,7 +26,7 @@ def test_nist_univariate(shared, table, check):
     sets = list(nist(shared, "univariate"))
     assert len(sets) == 8
     for name, head, (y,) in sets:
-        certified = [float(re.search(rf"{key}:\s+(\S+)", head)[1]) for key in ("ybar", " s", r"r\(1\)")]
+        certified = [float(re.search(rf"Sample {key}.*: +(\S+)", head)[1]) for key in ("Mean", "Standard", "Auto")]
         values = check("describe", table({"y": y}), column="y").values
         found = [values[key] for key in ("mean", "sd", "lag_1_autocorrelation")]
         assert found == pytest.approx(certified, rel=1e-7, abs=0), name
