@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 READY := .venv/ready
 
-.PHONY: setup demo test check protos lock benchmark
+.PHONY: setup demo test check protos lock worker-image benchmark
 
 setup: $(READY)
 
@@ -27,7 +27,7 @@ check: $(READY)
 	$(BIN)/python protos/generate.py --check
 
 test: check
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 protos: $(READY)
 	$(BIN)/python protos/generate.py
@@ -35,6 +35,10 @@ protos: $(READY)
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make lock" \
 		--group dev pyproject.toml -o requirements.txt
+
+# The libraries of generated analyses, at the versions that ISAES itself is tested with.
+worker-image:
+	docker build $(BUILD_OPTIONS) -f deploy/worker.Dockerfile -t $(or $(PF_AI_DOCKER_IMAGE),isaes-worker) .
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)

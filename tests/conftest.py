@@ -52,3 +52,32 @@ def _own_settings(monkeypatch, tmp_path_factory):
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def docker_host(program):
+    from tests.support.engine import docker_engine
+
+    dockerd = program("dockerd", "docker.io")
+    if os.getuid():
+        pytest.skip("starting a Docker engine needs root")
+    with docker_engine(dockerd) as host:
+        yield host
+
+
+@pytest.fixture
+def bubblewrap(program, monkeypatch):
+    program("bwrap", "bubblewrap")
+    monkeypatch.setenv("PF_ISAES_SANDBOX", "bubblewrap")
+
+
+@pytest.fixture
+def docker_sandbox(docker_host, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", docker_host)
+    monkeypatch.setenv("PF_ISAES_SANDBOX", "docker")
+    monkeypatch.setenv("PF_AI_DOCKER_IMAGE", "isaes-test-worker")
+
+
+@pytest.fixture(params=["bubblewrap", pytest.param("docker_sandbox", marks=pytest.mark.xdist_group("docker"))])
+def each_sandbox(request):
+    request.getfixturevalue(request.param)

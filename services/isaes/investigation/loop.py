@@ -11,7 +11,7 @@ from isaes.investigation.dispatch import run_tool
 from isaes.investigation.entries import Started
 from isaes.investigation.journal import Superseded
 from isaes.investigation.stops import REQUESTS, Stop
-from isaes.sdk.errors import StorageFailure, Unavailable
+from isaes.sdk.errors import NoSandbox, StorageFailure, Unavailable
 from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest
 
 MAX_ATTEMPTS = 8
@@ -78,6 +78,8 @@ def _as_stop(case: Case, error: Exception) -> Stop:
             return case.budget.exhausted("active_seconds")
         case StorageFailure():
             return Stop("storage_failure", str(error))
+        case NoSandbox():
+            return Stop("no_sandbox", str(error))
         case Unavailable():
             return Stop("service_unavailable", str(error))
     log.error("Investigation %s failed.", case.row.id, exc_info=error)

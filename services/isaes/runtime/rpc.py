@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from isaes.runtime.channel import SERVICES, implementation
-from isaes.sdk.errors import BadInput, Conflict, Denied, IsaesError, NotFound, StorageFailure, Unavailable
+from isaes.sdk.errors import BadInput, Conflict, Denied, IsaesError, NoSandbox, NotFound, StorageFailure, Unavailable
 from isaes_protos.common.v1.common_pb2 import Actor
 
 CODES: dict[type[IsaesError], grpc.StatusCode] = {
@@ -21,6 +21,7 @@ CODES: dict[type[IsaesError], grpc.StatusCode] = {
     Conflict: grpc.StatusCode.ABORTED,
     Denied: grpc.StatusCode.UNAUTHENTICATED,
     StorageFailure: grpc.StatusCode.DATA_LOSS,
+    NoSandbox: grpc.StatusCode.FAILED_PRECONDITION,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
     IsaesError: grpc.StatusCode.INTERNAL,
 }

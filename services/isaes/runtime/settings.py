@@ -23,6 +23,14 @@ class Settings(BaseSettings):
     segment_rounds: int = Field(40, ge=2)
     segment_bytes: int = Field(300_000, ge=1)
 
+    sandbox: str = "auto"
+    worker_image: str = Field("isaes-worker", validation_alias="PF_AI_DOCKER_IMAGE")
+    solver_images: dict[str, str] = {}
+    sandbox_jobs: int = Field(4, ge=1)
+    sandbox_memory_mib: int = Field(2048, ge=128)
+    sandbox_disk_mib: int = Field(1024, ge=1)
+    sandbox_processes: int = Field(64, ge=4)
+
     listen: str = "127.0.0.1:50051"
     peers: dict[str, str] = {}
     nats_url: SecretStr | None = None

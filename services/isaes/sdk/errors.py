@@ -31,6 +31,10 @@ class Unavailable(IsaesError):
     """A service or store did not answer; the same call may work later."""
 
 
+class NoSandbox(IsaesError):
+    """Work needs isolation and none can be had. The message gives the remedy."""
+
+
 class StorageFailure(IsaesError):
     """The store could not be read or written, or holds damaged bytes."""
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from isaes.sdk.method import Guesser, Method
     from isaes.sdk.provider import Provider
     from isaes.sdk.reader import Reader
+    from isaes.sdk.sandbox import SandboxKind
 
 hookspec = pluggy.HookspecMarker("isaes")
 hookimpl = pluggy.HookimplMarker("isaes")
@@ -37,3 +38,7 @@ class Hooks(Protocol):
     @hookspec
     def isaes_investigators(self) -> Iterable[LocalInvestigator]:
         """Investigators that need no provider."""
+
+    @hookspec
+    def isaes_sandboxes(self) -> Iterable[SandboxKind]:
+        """Ways to run an untrusted program in isolation."""

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from isaes.sdk.method import Guesser, Method
     from isaes.sdk.provider import Provider
     from isaes.sdk.reader import Reader
+    from isaes.sdk.sandbox import SandboxKind
 
 
 class Plugins:
@@ -47,6 +48,10 @@ class Plugins:
     @cached_property
     def investigators(self) -> dict[str, LocalInvestigator]:
         return self._collect("investigators")
+
+    @cached_property
+    def sandboxes(self) -> dict[str, SandboxKind]:
+        return self._collect("sandboxes")
 
     def _collect(self, kind: str) -> dict[str, Any]:
         found: dict[str, Any] = {}

@@ -1,0 +1,21 @@
+"""Sandboxes for untrusted programs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from isaes.sdk.hooks import hookimpl
+
+if TYPE_CHECKING:
+    from isaes.sdk.sandbox import SandboxKind
+
+
+@hookimpl
+def isaes_sandboxes() -> Iterator[SandboxKind]:
+    from isaes.sdk.sandbox import SandboxKind
+    from isaes_plugins.sandboxes.bubblewrap import Bubblewrap
+    from isaes_plugins.sandboxes.containers import Docker
+
+    yield SandboxKind("docker", Docker, preference=1)
+    yield SandboxKind("bubblewrap", Bubblewrap, preference=2)
