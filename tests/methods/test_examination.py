@@ -68,7 +68,7 @@ def test_blow_ups_are_told_from_gaps_and_deliberate_signals(examined, table, noi
         (1 + 1e-5 * np.sin(TIME), [], "healthy"),
         (1 + TIME / 100, [], "defective"),
         (np.exp(-TIME / 9), [], "unassessed"),
-        (1 - TIME / 2000, ["viscous flow"], "unassessed"),
+        (1 - TIME / 2000, ["viscous flow"], "healthy"),
     ],
 )
 def test_energy_is_guessed_to_be_conserved_unless_it_dissipates(examined, table, energy, comments, verdict):

@@ -11,6 +11,8 @@ from isaes.sdk.record import Json
 from isaes_plugins.methods import statistics
 from isaes_plugins.methods.order import COUNT_NAME, ERROR_NAME
 from isaes_plugins.methods.series import OVERFLOW, numbers, numeric_columns, runs_forwards
+from isaes_plugins.methods.signals.guesses import budget, is_budget_term, looks_periodic
+from isaes_plugins.methods.signals.periodic import find_cycles
 
 
 def _names(pattern: str) -> re.Pattern[str]:
@@ -26,8 +28,16 @@ _BOOKKEEPING = _names(r".*(cpu|wall|elapsed|runtime|seconds|memory|cost).*|dt|se
 _DERIVED = _names(r".*(order|rate|ratio|eoc|iter|eval|gci).*|time.*|p|t|t_?(end|final)")
 _TOTAL = _names(r"e_?tot(al)?|tot(al)?_?(e|eng|energy|mass|charge)|(energy|mass)_?tot(al)?|hamiltonian|conserved.*")
 _ENERGY = re.compile(r"E|H|(?i:energy)")
+_MASS = _names(r"(tot(al)?_?)?(mass|charge|probability)(_?tot(al)?)?|m_?tot(al)?")
+_INVARIANT = _names(r"(tot(al)?_?)?(ang(ular)?_?)?mom(entum)?(_?[xyz]|_?tot(al)?)?|invariant|first_integral")
+_DISSIPATIVE = _names(r"(?<!un)damp|visco|dissipat|friction|resist|diffus")
+_DRIVEN = _names(r"(?<!un)forc(ed|ing)|(?<!un)driv|source|inflow|inlet|inject|heating|pump|resonan|thermostat|langevin")
+_EXCHANGE = _names(r"source|sink|(in|out)(flow|let)|flux|accret|burn|react|decay|evapor|absor|grow|dirichlet|fuel")
+_MOST_CYCLING = 20
 _KINETIC = _names(r"ke|e_?k(in)?|kin(etic)?_?(e|eng|energy)?")
-_OPEN_SYSTEM = _names(r"damp|visc|dissipat|friction|resist|thermostat|langevin|\bn[vp]t\b|forced|driven|anneal")
+_OPEN_SYSTEM = _names(
+    r"(?<!un)damp|(?<!in)visc|dissipat|friction|resist|thermostat|langevin|\bn[vp]t\b|forced|driven|anneal"
+)
 _DELIBERATE = _names(r"\bramp|anneal|heating|cooling|quench")
 _CLAIM = _names(
     r"(?:expected|formal|nominal|theoretical|design|claimed)[ _]order\W{0,3}(?:of |is )?(\d+(?:\.\d+)?)"
@@ -57,11 +67,8 @@ def guess(table: Table) -> Guess:
         if len(y) < 3:
             continue
         iterating = axis is not None and _ITERATION.fullmatch(_bare(axis))
-        if not iterating and _looks_conserved(table, name, y):
-            kinetic = next((each for each in columns if _KINETIC.fullmatch(_bare(each))), None)
-            scale: Json = {"scale_column": kinetic} if kinetic and "mass" not in name.lower() else {}
-            basis = "its name suggests a total, and nothing suggests a thermostat or dissipation"
-            expectations.append(_expect(table, "conserved", {"column": column, **scale}, basis))
+        if not iterating and (total := _total(table, axis, column, y)):
+            expectations.append(total)
         elif statistics.is_constant(y):
             continue
         elif _looks_sampled(y) and not (iterating and _is_residual(name)) and not _DELIBERATE.search(_comments(table)):
@@ -69,6 +76,18 @@ def guess(table: Table) -> Guess:
         else:
             unchecked.append(column)
     assumptions = []
+    # A steady cycle must not vouch for a run in which a total changes for no known reason.
+    if unexplained := [each for each in unchecked if _quantity(_bare(each))]:
+        assumptions.append(
+            f"The change in {', '.join(unexplained)} may be physical or numerical; record its sources and sinks, "
+            "or declare a conserved check."
+        )
+    elif axis and not _ITERATION.fullmatch(_bare(axis)) and runs_forwards(table[axis]):
+        cycling = [each for each in unchecked[:_MOST_CYCLING] if _cycles(table, axis, each)]
+        expectations += [
+            _expect(table, "periodic", {"column": each}, "it rises and falls regularly") for each in cycling
+        ]
+        unchecked = [each for each in unchecked if each not in cycling]
     if unchecked and dataset.rows >= 2 * statistics.MIN_ROWS:
         listed = ", ".join(unchecked[:5]) + (f" and {len(unchecked) - 5} more" if len(unchecked) > 5 else "")
         assumptions.append(f"These columns were taken for a ramp, decay or oscillation, and not averaged: {listed}.")
@@ -85,6 +104,67 @@ def _axis(table: Table, columns: list[str]) -> str | None:
     first = table[columns[0]]
     unnamed = re.fullmatch(r"(col(umn)?_?)?\d*|index|i|n", columns[0], re.IGNORECASE)
     return columns[0] if unnamed and len(first) >= 50 and runs_forwards(first) else None
+
+
+def _quantity(name: str) -> str | None:
+    """Which kind of total a name stands for."""
+    if _MASS.fullmatch(name):
+        return "mass"
+    return (
+        "invariant"
+        if _INVARIANT.fullmatch(name)
+        else "energy"
+        if _TOTAL.fullmatch(name) or _ENERGY.fullmatch(name)
+        else None
+    )
+
+
+def _total(table: Table, axis: str | None, column: str, y: Array) -> Expectation | None:
+    """A total balances its recorded sources and sinks; without any it is conserved, or only dissipated."""
+    name = _bare(column)
+    quantity = _quantity(name) or ("energy" if _KINETIC.fullmatch(name) and _is_only_energy(table) else None)
+    if quantity is None:
+        return None
+    words = " ".join([_comments(table), *table.data])
+    terms = {each: (_bare(each), table[each]) for each in numeric_columns(table) if is_budget_term(_bare(each))}
+    # Rates can only be integrated over time, not over a count of steps.
+    timed = axis is not None and _TIME.fullmatch(_bare(axis)) and runs_forwards(table[axis])
+    if axis and timed and quantity != "invariant" and (parts := budget(quantity, table[axis], table[column], terms)):
+        if not parts["sources"] and _DRIVEN.search(words):
+            return None
+        return _expect(table, "balance", {"column": column, **parts}, "columns beside it are named as sources or sinks")
+    if quantity == "energy":
+        if _KINETIC.fullmatch(name):
+            return None
+        if _looks_conserved(table, name, y):
+            kinetic = next((each for each in numeric_columns(table) if _KINETIC.fullmatch(_bare(each))), None)
+            scale: Json = {"scale_column": kinetic} if kinetic else {}
+            basis = "its name suggests a total, and nothing suggests a thermostat or dissipation"
+            return _expect(table, "conserved", {"column": column, **scale}, basis)
+        if _DISSIPATIVE.search(words) and not _DRIVEN.search(words) and y[0] > 0 and not _looks_sampled(y):
+            basis = "the file mentions dissipation and no forcing"
+            return _expect(table, "balance", {"column": column, "unrecorded_sinks": True}, basis)
+        return None
+    # One body's momentum or mass may change freely, so a bare name counts only while it changes little.
+    named_total = re.search(r"tot|invariant|integral", name, re.IGNORECASE)
+    slight = np.ptp(y) < (0.5 if quantity == "mass" else 0.01) * abs(y[0])
+    closed = not (_EXCHANGE if quantity == "mass" else _OPEN_SYSTEM).search(words)
+    if y[0] != 0 and ((closed and (named_total or slight)) or np.ptp(y) < 1e-9 * abs(y[0])):
+        return _expect(table, "conserved", {"column": column}, "its name suggests a total with no source or sink")
+    return None
+
+
+def _is_only_energy(table: Table) -> bool:
+    return sum(bool(re.search(r"energy|pot|^(e|ke|pe|h)$|^e_|etot", _bare(each), re.I)) for each in table.data) == 1
+
+
+def _cycles(table: Table, axis: str, column: str) -> bool:
+    y = table[column]
+    if not np.abs(y).max() < OVERFLOW or _DELIBERATE.search(_comments(table)) or not looks_periodic(table[axis], y):
+        return False
+    # A drive may well make a swing grow.
+    cycles = find_cycles(table[axis], y)
+    return not (cycles and cycles.grows and _DRIVEN.search(" ".join([_comments(table), *table.data])))
 
 
 def _looks_conserved(table: Table, name: str, y: Array) -> bool:

@@ -13,6 +13,7 @@ from isaes.sdk.reading import Message, Progress
 from isaes.sdk.record import Record
 from isaes_plugins.methods.series import OVERFLOW, curve, numbers, numeric_columns, position, samples
 
+_SAWTOOTH_ROWS = 16
 _BLOW_UP_ADVICE = "Look at the rows just before this, and repeat that stretch with a smaller step."
 
 
@@ -129,6 +130,8 @@ def finite(subject: Subject, _: NoParameters) -> Outcome:
                 finding = _damage(table, name, y, all_lost)
             else:
                 finding = _runaway(table, name, y) if peaks[name] > 1e3 and name in measured else None
+            if finding is None and name in measured and name not in damaged:
+                finding = _sawtooth(table, name, y)
             if finding is not None:
                 findings.append(finding)
                 if finding.status == "fail" and not figures:
@@ -193,6 +196,22 @@ def _runaway(table: Table, column: str, y: Array) -> Finding | None:
     if size < 1e6:
         return _finding(table, column, "runaway", "warn", size, f"{text}.", "Check that this growth is physical.")
     return _finding(table, column, "runaway", "fail", size, f"{text}: the run diverged.", _BLOW_UP_ADVICE)
+
+
+def _sawtooth(table: Table, column: str, y: Array) -> Finding | None:
+    """A step past the stability limit flips the error's sign at every step, long before anything overflows."""
+    if table.dataset.layout != "series" or len(y) < _SAWTOOTH_ROWS:
+        return None
+    bends = np.diff(y[-_SAWTOOTH_ROWS:], 2)
+    size = np.abs(bends)
+    flips, grows = (bends[1:] * bends[:-1] < 0).all(), (size[2:] > 1.001 * size[:-2]).all()
+    if not (flips and grows and size[-1] > 1e-3 * np.ptp(y)):
+        return None
+    text = (
+        f"{column} zigzags from row to row at the end, by {format_number(float(size[-1]) / 2)} and more each time, "
+        "as a scheme does past its stability limit."
+    )
+    return _finding(table, column, "sawtooth", "warn", float(size[-1] / size[0]), text, _BLOW_UP_ADVICE)
 
 
 def _growth(y: Array) -> float:

@@ -12,6 +12,16 @@ if TYPE_CHECKING:
 
 @hookimpl
 def isaes_readers() -> list[Reader]:
-    from isaes_plugins.readers import containers, inputs, lammps, openfoam, stan, tables
+    from isaes_plugins.readers import containers, gromacs, inputs, lammps, ngspice, openfoam, slurm, stan, tables
 
-    return [*containers.READERS, *lammps.READERS, *openfoam.READERS, stan.READER, inputs.READER, tables.READER]
+    return [
+        *containers.READERS,
+        *lammps.READERS,
+        *gromacs.READERS,
+        slurm.READER,
+        *ngspice.READERS,
+        *openfoam.READERS,
+        stan.READER,
+        inputs.READER,
+        tables.READER,
+    ]
