@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import numpy as np
 from pydantic import Field
 
 from isaes.sdk.analysis import Finding, Outcome, Quantity
@@ -31,6 +32,9 @@ def run(subject: Subject, request: ChangePoints) -> Outcome:
     edges = _edges(series, request.atol)
     levels = [float(series.y[start:stop].mean()) for start, stop in pairwise(edges)]
     stepped = sum(float(series.y[start:stop].var()) * (stop - start) for start, stop in pairwise(edges)) / edges[-1]
+    if len(edges) == 2:
+        # A relaxation that is too curved for a step still leaves the start at another level.
+        drifts = drifts or statistics.warm_up(series.y).sigmas > statistics.ALARM_SIGMAS
     # A staircase can follow any ramp, so it must fit clearly better to be believed.
     gradual = drifts and stepped > 0.9 * ramp.misfit and (len(edges) != 3 or stepped > ramp.misfit * 1.02)
     changes: list[Json]
@@ -84,12 +88,15 @@ def _edges(series: Samples, atol: float) -> list[int]:
         if not gains:
             break
         edges = sorted([*edges, max(gains)[1]])
+    # A burst from a heavy tail is no level: it is brief, or unremarkable once that tail is allowed for.
+    y = statistics.with_normal_tails(y)
     while len(edges) > 2:
         shifts = [statistics.shift_at(y[a:c], b - a) for a, b, c in zip(edges, edges[1:], edges[2:], strict=False)]
         doubtful = [
             (found.sigmas, at)
             for at, found in enumerate(shifts, 1)
-            if found.sigmas <= statistics.ALARM_SIGMAS + onset.SEARCH_SIGMAS
+            if min(np.diff(edges[at - 1 : at + 2])) < max(statistics.MIN_ROWS, 0.01 * len(y))
+            or found.sigmas <= statistics.ALARM_SIGMAS + onset.SEARCH_SIGMAS
             or abs(found.change) <= max(MATERIAL_CHANGE * found.scatter, atol, 1e-12 * abs(y[0]))
         ]
         if not doubtful:

@@ -87,7 +87,7 @@ def warm_up(values: Array) -> WarmUp:
     count = len(values)
     if count < MIN_ROWS:
         return WarmUp(0, 0.0)
-    values = _with_normal_tails(values)
+    values = with_normal_tails(values)
     width = -(-count // _MAX_BLOCKS)
     backwards = block_means(values - values[count // 2 :].mean(), width)[::-1]
     kept = np.arange(1.0, len(backwards) + 1)
@@ -191,7 +191,7 @@ def block_means(values: Array, width: int) -> Array:
     return np.asarray(values[: len(values) // width * width].reshape(-1, width).mean(axis=1))
 
 
-def _with_normal_tails(values: Array) -> Array:
+def with_normal_tails(values: Array) -> Array:
     """Pull in a tail that is clearly heavy in the later half, so that an ordinary burst is no surprise.
 
     Each sigma of a log-normal tail is a fixed factor wider than the last; the quantiles give that factor.
