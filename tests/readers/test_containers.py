@@ -172,6 +172,16 @@ def test_a_field_is_checked_but_never_averaged(tmp_path, cells, late, verdict):
     assert (report.verdict, list(report.estimates)) == (verdict, [])
 
 
+def test_a_netcdf4_variable_that_stops_early_keeps_its_times(read):
+    def fill(root):
+        root.update(time=np.arange(4.0), T=[280.0, 281.0])
+        root["time"].make_scale()
+        root["T"].dims[0].attach_scale(root["time"])
+
+    (table,) = read({"a.nc": hdf5(fill)}).tables
+    np.testing.assert_array_equal([table["time"], table["T"]], [[0, 1, 2, 3], [280, 281, np.nan, np.nan]])
+
+
 def test_attributes_are_parameters_of_their_group(read):
     def fill(root):
         root.attrs["L"] = 16

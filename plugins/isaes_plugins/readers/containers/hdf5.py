@@ -2,10 +2,14 @@
 
 import io
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import h5py
+import numpy as np
 
+from isaes.sdk.dataset import Array
 from isaes.sdk.errors import Unreadable
 from isaes.sdk.reader import RunFile
 from isaes.sdk.reading import Reading
@@ -41,7 +45,30 @@ def _groups(root: Any, netcdf: bool) -> list[Group]:
                 groups[path] = Group(path, attributes=_attributes(item))
             elif isinstance(item, h5py.Dataset):
                 _add(groups[parent], name, item, netcdf)
+    if netcdf:
+        for group in groups.values():
+            _pad_to_dimensions(group)
     return list(groups.values())
+
+
+def _pad_to_dimensions(group: Group) -> None:
+    """Along an unlimited dimension, NetCDF-4 stores each variable only as far as it was written."""
+    lengths: dict[str | None, int] = {}
+    for variable in group.variables:
+        for axis, length in zip(variable.axes, variable.shape, strict=False):
+            lengths[axis] = max(length, lengths.get(axis, 0))
+    for at, variable in enumerate(group.variables):
+        if variable.axes and all(variable.axes):
+            shape = tuple(lengths[axis] for axis in variable.axes) + variable.shape[len(variable.axes) :]
+            if shape != variable.shape:
+                group.variables[at] = replace(variable, shape=shape, load=partial(_padded, variable, shape))
+
+
+def _padded(variable: Variable, shape: tuple[int, ...]) -> Array:
+    stored = variable.load()
+    padded = np.full(shape, variable.fill_value(stored.dtype) or 0, stored.dtype)
+    padded[tuple(map(slice, stored.shape))] = stored
+    return padded
 
 
 def _add(group: Group, name: str, dataset: Any, netcdf: bool) -> None:

@@ -98,7 +98,9 @@ def _is_records(node: Any) -> bool:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    if not prefix and dict not in map(type, record.values()):
+        return record
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{name}.")

@@ -87,7 +87,7 @@ def _place_all(file: str, group: Group) -> list[_Placed]:
     names = " ".join([file.rpartition("/")[2], group.path, *(each.name for each in variables), *group.attributes])
     sampled = bool(_SAMPLER.search(names))
     # Three axes tell draws from chains whichever comes first; two alone may as well be draws of several variables.
-    ensembles = {each.shape[:2] for each in variables if len(each.shape) == 3}
+    ensembles: set[tuple[int, ...]] = {each.shape[:2] for each in variables if len(each.shape) == 3}
     placed = [_place(_with_axes(each, vectors), set(vectors.values()), sampled, ensembles) for each in variables]
     bulk = {each.variable.name for each in placed if each.role == "field" and each.variable.size > MAX_FIELD_VALUES}
     group.left_out |= dict.fromkeys(sorted(bulk), f"a bulk field, past the limit of {MAX_FIELD_VALUES:,} values")
@@ -212,7 +212,9 @@ def _drop_unwritten(part: _Part) -> int:
 def _table(file: str, path: str, part: _Part, comments: list[str]) -> Table:
     data = {column.name: np.ascontiguousarray(np.ma.filled(values, np.nan)) for column, values in part.columns.items()}
     notes: Json = {"comments": list(comments)} if comments else {}
-    if missing := {column.name: int(np.ma.count_masked(y)) for column, y in part.columns.items() if np.ma.is_masked(y)}:
+    if missing := {
+        column.name: int(np.ma.getmask(y).sum()) for column, y in part.columns.items() if np.ma.is_masked(y)
+    }:
         notes["unwritten"] = dict(missing)
     dataset = Dataset(
         name=_name(file, path),

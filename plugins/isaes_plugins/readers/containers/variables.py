@@ -49,14 +49,15 @@ class Variable:
         unit = scalar(self.attributes.get("units", self.attributes.get("unit")))
         return unit.strip() or None if isinstance(unit, str) else None
 
+    def fill_value(self, dtype: np.dtype[Any]) -> Any:
+        return self.attributes.get("_FillValue", _DEFAULT_FILL.get(dtype.str[1:]) if self.netcdf else None)
+
     def values(self) -> Array:
         """Floats or text, unpacked. Values that were never written are masked, unlike a NaN that was computed."""
         raw = np.asarray(self.load()).reshape(self.shape)
         if raw.dtype.kind not in "fiub":
             return np.array([_text(each) for each in raw.ravel()], dtype=object).reshape(self.shape)
-        fills = [self.attributes.get("missing_value"), self.attributes.get("_FillValue")]
-        if self.netcdf and fills[1] is None:
-            fills[1] = _DEFAULT_FILL.get(raw.dtype.str[1:])
+        fills = [self.attributes.get("missing_value"), self.fill_value(raw.dtype)]
         marks = [np.asarray(each).astype(raw.dtype) for each in fills if np.asarray(each).dtype.kind in "fiu"]
         unwritten = np.isin(raw, np.concatenate(marks, axis=None)) if marks else np.ma.nomask
         if scalar(self.attributes.get("_Unsigned")) == "true":
