@@ -43,4 +43,8 @@ def _single_spaced(text: bytes) -> bytes:
     codes = np.frombuffer(text.replace(b"\t", b" "), dtype=np.uint8)
     keep = codes != ord(" ")
     keep[1:] |= codes[:-1] > ord(" ")
-    return bytes(codes[keep].data).replace(b" \n", b"\n")
+    codes = codes[keep]
+    # polars takes a carriage return for part of the line ending, which spares another copy.
+    last = np.flatnonzero(codes[1:] == ord("\n"))
+    codes[last[codes[last] == ord(" ")]] = ord("\r")
+    return bytes(codes.data)

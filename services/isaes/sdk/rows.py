@@ -42,15 +42,26 @@ class ParsedRows:
 def read_rows(content: bytes, start: int, stop: int, form: RowFormat, first_line: int) -> ParsedRows:
     """Parse `content[start:stop]`, which holds whole lines that end in a line feed."""
     parsed = ParsedRows()
-    pieces: list[list[Array]] = [[] for kind in form.kinds if kind != "ignored"]
+    # Numbers grow in place: joining pieces at the end would need twice the memory.
+    pieces: list[bytearray | list[Array]] = [
+        bytearray() if kind == "number" else [] for kind in form.kinds if kind != "ignored"
+    ]
     for text, regular in _in_bulk(content, start, stop, form, _SLICE_BYTES):
         columns = regular or _read_each_line(text, form, first_line, parsed.strays)
         for piece, column in zip(pieces, columns, strict=True):
-            piece.append(column)
-        first_line += text.count(b"\n")
-    while pieces:
-        parsed.columns.append(np.concatenate(pieces.pop(0)))
+            if isinstance(piece, bytearray):
+                piece += np.ascontiguousarray(column).data
+            else:
+                piece.append(column)
+        first_line += count_lines(text, 0, len(text))
+    parsed.columns = [np.frombuffer(each) if isinstance(each, bytearray) else np.concatenate(each) for each in pieces]
     return parsed
+
+
+def count_lines(content: bytes, start: int, stop: int) -> int:
+    """The line feeds in `content[start:stop]`, several times quicker than `bytes.count`."""
+    codes = np.frombuffer(content, dtype=np.uint8)[start:stop]
+    return sum(int(np.count_nonzero(codes[at : at + 2**18] == ord("\n"))) for at in range(0, len(codes), 2**18))
 
 
 def _in_bulk(
