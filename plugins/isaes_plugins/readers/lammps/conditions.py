@@ -66,10 +66,13 @@ def conditions_of(deck: Deck) -> Conditions:
     dissipates = re.search(r"\b(gran|lubricate|brownian|sph/)", pair) is not None
     isolated = not (others or dissipates)
     hydrostatic = all(len(_pressure_words(fix)) >= 3 or {"iso", "aniso", "tri"} & {*fix.arguments} for fix in barostats)
+    # Walls, frozen atoms and outside forces carry part of the load, which the printed pressure need not show.
+    hydrostatic = hydrostatic and isolated and all(fix.group == "all" for fix in barostats)
+    known = not deck.uncertain_targets
     return Conditions(
         ensemble=("NPT" if barostats else "NVT") if thermostats else ("NPH" if barostats else "NVE"),
-        temperature=next(iter(temperatures)) if len(temperatures) == 1 else None,
-        pressure=next(iter(pressures)) if len(pressures) == 1 and hydrostatic else None,
+        temperature=next(iter(temperatures)) if len(temperatures) == 1 and known else None,
+        pressure=next(iter(pressures)) if len(pressures) == 1 and hydrostatic and known else None,
         # Without a thermostat, any outside force may be heating the system on purpose.
         steady=not (ramps or driving or dissipates) and (bool(thermostats) or isolated),
         thermostat_covers_all=any(fix.group == "all" for fix in thermostats) and isolated and not deck.own_temperature,

@@ -41,6 +41,12 @@ class Deck:
     norm: bool | None = None
     own_temperature: bool = False
     """A thermostat or the output uses another compute than the default, so `Temp` need not meet the target."""
+    tolerates_loss: bool = False
+    restarted: bool = False
+    script: str | None = None
+    """The file that the commands came from, if not the log."""
+    uncertain_targets: bool = False
+    """They come from a script's variables, which the command line may have overridden."""
     pair_style: Fix | None = None
     fixes: dict[str, Fix] = field(default_factory=dict)
     computes: dict[str, str] = field(default_factory=dict)
@@ -56,10 +62,10 @@ class Deck:
             case ["timestep", value]:
                 self.timestep = self.number(value)
             case ["read_restart", *_]:
-                self.timestep = None  # The restart file brings its own.
+                self.timestep, self.restarted = None, True  # The restart file brings its own time step.
             case ["pair_style", style, *arguments]:
                 self.pair_style = Fix("all", style, tuple(arguments), line)
-            case ["fix", name, group, style, *arguments]:
+            case ["fix", name, group, style, *arguments] if name != "style:":  # A restart lists its fixes so.
                 for suffix in ("/host", "/device", "/kk", "/omp", "/gpu", "/intel", "/opt"):
                     style = style.removesuffix(suffix)
                 self.fixes[name] = Fix(group, style, tuple(arguments), line)
@@ -76,6 +82,7 @@ class Deck:
                 self.norm = None
             case ["thermo_modify" | "fix_modify", *options]:
                 self.own_temperature |= "temp" in options
+                self.tolerates_loss |= "lost" in options
                 if "norm" in options[:-1]:
                     self.norm = options[options.index("norm") + 1] in ("yes", "on", "true", "1")
 

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from isaes.sdk.dataset import Table
+from isaes.sdk.dataset import Array, Table
 from isaes.sdk.expectation import Expectation
 from isaes.sdk.record import Json
 from isaes_plugins.readers.lammps.deck import Deck
@@ -17,6 +19,9 @@ _SAMPLED = re.compile(
     r"|etotal|pe|ke|e(pair|mol|vdwl|coul|long|bond|angle|dihed|imp|tail)"
 )
 _SAMPLED_COMPUTE = re.compile(r"temp(/.*)?|pressure|pe|ke|gyration|pair|bond|angle|dihedral|group/group|erotate/.*")
+_ONLY_WATCHES = re.compile(r"ave/.*|print|vector|halt|store/.*|property/atom|balance|enforce2d|qeq/.*|reaxf?f?/.*")
+_POINT_PARTICLES = re.compile(r"nve|nvt|npt|nph|langevin|temp/(berendsen|rescale|csvr|csld)|press/berendsen|momentum")
+_SUMS = ("PotEng+KinEng", "PotEng+KinEng(Temp)")
 _NEUTRAL = {"sqrt", "exp", "ln", "log", "abs", "PI", "atoms"}
 _FEWEST_ROWS_TO_JUDGE = 10
 _MUCH_LONGER = 5
@@ -53,25 +58,55 @@ def _length(block: Block) -> float:
     return block.requested or block.done
 
 
-def expect_of_block(table: Table, block: Block, production: bool) -> list[Expectation]:
-    conditions, file = block.conditions, table.dataset.file
+def expect_of_block(table: Table, block: Block, production: bool, restarts: Sequence[int]) -> list[Expectation]:
+    conditions, file = block.conditions, block.deck.script or table.dataset.file
     if conditions.cause is None or not (production or block.rows >= _FEWEST_ROWS_TO_JUDGE):
         return []
     command = f"{'pair_style' if conditions.cause is block.deck.pair_style else 'fix'} {conditions.cause.style}"
     where = f"({file} line {conditions.cause.line})"
     expected: list[Expectation] = []
-    if conditions.conserves_energy and "TotEng" in table.data:
+    total = next((name for name in ("TotEng", *_SUMS) if name in table.data), None)
+    if conditions.conserves_energy and total:
         basis = f"{command} with no thermostat {where}"
-        expected.append(_expect("conserved", table, {"column": "TotEng", **_kinetic_scale(table, block.deck)}, basis))
+        expected.append(_expect("conserved", table, {"column": total, **_kinetic_scale(table, block.deck)}, basis))
     elif conditions.conserves_extended_energy and "Econserve" in table.data:
         basis = f"{command} counts the energy that it exchanges {where}"
         parameters = {"column": "Econserve", **_kinetic_scale(table, block.deck)}
-        expected.append(_expect("conserved", table, parameters, basis))
+        # A new job may start the bath's tally again from zero.
+        jobs = pairwise([0, *restarts, block.rows])
+        windows: list[Json] = [
+            {"first_row": start, "stop_row": stop} for start, stop in jobs if restarts and stop > start + 1
+        ]
+        expected += [_expect("conserved", table, parameters | window, basis) for window in windows or [{}]]
     if conditions.keeps_atoms and "Atoms" in table.data:
         expected.append(_expect("conserved", table, {"column": "Atoms", "atol": 0.5}, "no fix adds or removes atoms"))
     if production and conditions.steady:
         expected += _stationary(table, block, f"{command} with no ramp {where}")
+        freedoms = _freedoms(block.deck)
+        if freedoms and conditions.temperature and conditions.thermostat_covers_all and "Temp" in table.data:
+            size: Json = {"column": "Temp", "degrees_of_freedom": freedoms}
+            expected.append(_expect("fluctuation", table, size, f"{command} holds the temperature {where}"))
     return expected
+
+
+def summed_energy(data: dict[str, Array], block: Block) -> dict[str, Array]:
+    """The total energy of a constant-energy block that prints only its parts."""
+    deck = block.deck
+    if not block.conditions.conserves_energy or "TotEng" in data or "PotEng" not in data:
+        return {}
+    if "KinEng" in data:
+        return {_SUMS[0]: data["PotEng"] + data["KinEng"]}
+    if "Temp" in data and deck.units and deck.atoms and (freedoms := _freedoms(deck)):
+        per_degree = freedoms / 2 * BOLTZMANN[deck.units] / (deck.atoms if deck.per_atom else 1)
+        return {_SUMS[1]: data["PotEng"] + per_degree * data["Temp"]}
+    return {}
+
+
+def _freedoms(deck: Deck) -> int | None:
+    """Known only for free point particles that are all moved: the log does not count what constraints remove."""
+    moving = [fix for fix in deck.fixes.values() if not _ONLY_WATCHES.fullmatch(fix.style)]
+    plain = all(fix.group == "all" and _POINT_PARTICLES.fullmatch(fix.style) for fix in moving)
+    return deck.dimension * (deck.atoms - 1) if plain and deck.atoms and not deck.own_temperature else None
 
 
 def expect_of_averages(table: Table, blocks: list[Block], log: str) -> list[Expectation]:

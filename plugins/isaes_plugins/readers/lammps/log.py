@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from isaes.sdk.rows import to_number
+from isaes.sdk.rows import count_lines, to_number
 from isaes_plugins.readers.lammps.conditions import Conditions, conditions_of
 from isaes_plugins.readers.lammps.deck import Deck
 
@@ -30,6 +30,9 @@ class Block:
     loop_steps: int | None = None
     """From the closing line, which only a block that ended in order has."""
     minimises: bool = False
+    resumed: bool = False
+    """A later job took it up."""
+    final_atoms: int | None = None
     rows: int = 0
     step_range: tuple[float, float] | None = None
 
@@ -117,14 +120,16 @@ def _heads(words: list[str], content: bytes, at: int) -> bool:
 def _open_block(log: Log, content: bytes, start: int, header: list[str] | None) -> int:
     stop = len(content)
     for closing in (b"\nLoop time of", b"\nERROR", b"\nLAMMPS ("):
-        stop = content.find(closing, start - 1, stop) + 1 or stop
+        # Rows hold no capitals, and a search for one byte is many times quicker than for several.
+        if (capital := content.find(closing[1:2], start, stop)) >= 0:
+            stop = content.find(closing, capital - 1, stop) + 1 or stop
     first_line = log.lines + (header is not None)
     whole_lines = max(start, content.rfind(b"\n", start, stop) + 1)
     block = Block(len(log.blocks) + 1, log.system, log.deck.copy(), log.pending, header, first_line, start, whole_lines)
     block.minimises = log.pending[:1] == ["minimize"]
     log.blocks.append(block)
     log.pending, log.ended = [], False
-    log.lines = first_line - 1 + content.count(b"\n", start, stop) + (whole_lines < stop)
+    log.lines = first_line - 1 + count_lines(content, start, stop) + (whole_lines < stop)
     return stop
 
 
@@ -142,6 +147,7 @@ def _follow(log: Log, line: str, words: list[str]) -> None:
         log.ended = False
     elif (loop := _LOOP.match(line)) and last:
         last.loop_steps, log.deck.atoms = int(loop[1]), int(loop[2])
+        last.final_atoms = log.deck.atoms
         last.deck.atoms = last.deck.atoms or log.deck.atoms
     elif line.startswith("Minimization stats") and last:
         last.minimises = True

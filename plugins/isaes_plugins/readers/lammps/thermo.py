@@ -9,14 +9,15 @@ from isaes.sdk.errors import Unreadable
 from isaes.sdk.rows import Kind, RowFormat, read_rows, slices
 from isaes_plugins.readers.lammps.log import REMARKABLE, Block, Log, Remark
 
+_KEYWORDS = re.compile(rb"keywords: *\[(.*)\] *\ndata: *\n")
 _FOREIGN_LINE = re.compile(rb"\n(?!-{4,} Step |\S+ *= +\S+ *(?:\n|\S+ *= ))[^\n]+")
 
 
 def read_thermo(content: bytes, block: Block, log: Log) -> dict[str, Array]:
     """The block's columns. Notes its extent in `block`, and what LAMMPS said among the rows in `log`."""
     if block.header == ["---"]:
-        raise Unreadable("YAML thermo output is not read")
-    if block.header is None:
+        data, strays = _read_yaml(content, block)
+    elif block.header is None:
         data, strays = _read_multi(content, block)
     else:
         form = RowFormat(tuple("number" for _ in block.header))
@@ -29,6 +30,25 @@ def read_thermo(content: bytes, block: Block, log: Log) -> dict[str, Array]:
     if block.rows and "Step" in data and np.isfinite(data["Step"][[0, -1]]).all():
         block.step_range = float(data["Step"][0]), float(data["Step"][-1])
     return data
+
+
+def _read_yaml(content: bytes, block: Block) -> tuple[dict[str, Array], list[tuple[int, str]]]:
+    """Rows are `- [0, 1.44, ...]`, which without the punctuation are ordinary rows; a YAML parser is far slower."""
+    keywords = _KEYWORDS.search(content, block.start, block.stop)
+    if keywords is None:
+        raise Unreadable("its YAML output names no keywords")
+    names = re.findall(r"[^\s,'\"]+", keywords[1].decode(errors="replace"))
+    line = block.first_line = block.first_line + content.count(b"\n", block.start, keywords.end())
+    pieces: list[list[Array]] = [[np.empty(0)] * len(names)]
+    strays: list[tuple[int, str]] = []
+    for text in slices(content, keywords.end(), block.stop):
+        plain = text.replace(b"- [", b"").translate(None, b",]")
+        rows = read_rows(plain, 0, len(plain), RowFormat(tuple("number" for _ in names)), line)
+        pieces.append(rows.columns)
+        original = text.split(b"\n") if rows.strays else []
+        strays += [(number, original[number - line].decode(errors="replace")) for number, _ in rows.strays]
+        line += text.count(b"\n")
+    return {name: np.concatenate([piece[index] for piece in pieces]) for index, name in enumerate(names)}, strays
 
 
 def _read_multi(content: bytes, block: Block) -> tuple[dict[str, Array], list[tuple[int, str]]]:

@@ -7,7 +7,7 @@ from isaes_plugins.readers.lammps.deck import Deck
 _DIMENSIONS = (
     r"time",
     r"temp",
-    r"toteng|poteng|kineng|e_\w+|enthalpy|econserve|ecouple|etotal|pe|ke|e(pair|mol|vdwl|coul|long|bond|angle)",
+    r"toteng|poteng(\+.*)?|kineng|e_\w+|enthalpy|econserve|ecouple|etotal|pe|ke|e(pair|mol|vdwl|coul|long|bond|angle)",
     r"press|p[xyz][xyz]",
     r"l[xyz]|cell[abc]|[xyz](lo|hi)|xy|xz|yz",
     r"density",
