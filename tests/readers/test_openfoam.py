@@ -73,7 +73,7 @@ def test_end_is_not_converged(case):
     assert "0.015, against a criterion of 1e-06" in examination.findings[0].summary
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_the_org_dialect_and_a_pattern_among_the_criteria(case, newline):
     preamble = 'SIMPLE: Convergence criteria found\n        p: tolerance 0.01\n        "(U|k)": tolerance 1e-07\n'
     log = banner("foamRun", preamble) + steps(np.geomspace(1, 1e-4, 40)) + "\nEnd\n"

@@ -10,6 +10,7 @@ from functools import cached_property
 from isaes.sdk.errors import Unreadable
 from isaes.sdk.reader import Folder, RunFile
 from isaes.sdk.reading import Parameter
+from isaes.sdk.rows import plain_lines
 from isaes_plugins.readers.openfoam.dictionary import Dictionary, number, parse, section
 
 PROGRAM = re.compile(rb"^Exec {3}: (?:\S*/)?(\S+)([^\n]*)", re.MULTILINE)
@@ -25,7 +26,7 @@ _CELLS = (
 
 
 def is_log(file: RunFile) -> bool:
-    head = file.head()
+    head = plain_lines(file.head())
     return b"\nExec   : " in head and b"Build  : " in head
 
 
@@ -82,7 +83,7 @@ class Case:
         for name, file in files_under(self.folder, self.root):
             if re.fullmatch(r"(logs?/)?[^/]+", name[len(self.root) :]):
                 with suppress(Unreadable):
-                    if match := PROGRAM.search(file.head()):
+                    if match := PROGRAM.search(plain_lines(file.head())):
                         found.append((match[1].decode(errors="replace"), file))
         return found
 
