@@ -196,3 +196,14 @@ def test_exponent_without_e(case):
     examination = case("traps/fortran_exponent_without_e")
     assert [each.rows for each in examination.datasets] == [61]
     assert [each.status for each in examination.findings] == ["pass"]
+
+
+def test_ring_down_against_its_closed_form(examined, shared, tmp_path):
+    path = shutil.copytree(shared / "runs/ngspice_rlc_ringdown/run", tmp_path / "run", copy_function=shutil.copyfile)
+    path.chmod(0o755)
+    (path / "isaes.toml").write_text(
+        '[[checks]]\nkind = "reference"\ndataset = "ringdown.txt"\ncolumn = "v(cap)"\n'
+        'expression = "exp(-a*x) * (cos(w*x) + a/w*sin(w*x))"\n'
+        f"constants = {{ a = 500, w = {(1e8 - 500**2) ** 0.5} }}\n"
+    )
+    assert values(examined(path), "reference")["max_deviation"] == pytest.approx(6.125e-5, rel=0.01)

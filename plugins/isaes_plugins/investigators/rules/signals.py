@@ -30,7 +30,7 @@ def follow(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
     found = []
     for path, words in MEASURED[lead.kind].items():
         if base.get(path) is not None:
-            expected = f" (expected: {base[f'expected.{path}']})" if base.get(f"expected.{path}") is not None else ""
+            expected = f" against {base[f'expected.{path}']}" if base.get(f"expected.{path}") is not None else ""
             found.append(f"{words} of {base[path]}{expected}")
     measured = f"{lead.subject} has {'; '.join(found)}."
     text = f"{lead.subject} {_CLAIMS[lead.kind]}."

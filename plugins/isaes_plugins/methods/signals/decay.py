@@ -34,8 +34,7 @@ def run(subject: Subject, request: Decay) -> Outcome:
     constant, error = 1 / rate, fit.error(-1) / rate**2
     outside = np.flatnonzero(np.abs(y - final) > request.band * swing)
     settling = float(x[outside[-1] + 1] - x[0]) if len(outside) and outside[-1] + 1 < len(x) else None
-    # Digits below a millionth of the swing are the rounding of the file.
-    level = format_measurement(final, max(fit.error(0), 1e-6 * swing), series.unit)
+    level = format_measurement(final, fit.error(0), series.unit)
     text = f"{series.column} approaches {level} with a time constant of {format_measurement(constant, error, unit)}."
     misses = []
     if request.time_constant is not None:

@@ -25,7 +25,9 @@ class Fit:
     """The root mean square of what is left, over that of the signal about its mean."""
 
     def error(self, index: int) -> float:
-        return float(np.sqrt(abs(self.covariance[index, index])))
+        """At least a millionth of the scale: a noiseless signal fits to more digits than its solver has."""
+        size = np.ptp(self.model) if 0 <= index < len(self.amplitudes) else np.linalg.norm(self.rates)
+        return float(max(np.sqrt(abs(self.covariance[index, index])), 1e-6 * size))
 
 
 def fit_exponential(x: Array, y: Array, starts: list[tuple[float, ...]]) -> Fit:

@@ -43,7 +43,7 @@ def run(subject: Subject, request: Oscillation) -> Outcome:
             used=(series.used(),),
             findings=(shared.finding("oscillation", series, "fail", text),),
         )
-    quality = math.hypot(rate, angular) / (2 * rate) if rate > max(3 * rate_error, 1e-6 / span) else None
+    quality = math.hypot(rate, angular) / (2 * rate) if rate > 3 * rate_error else None
     hertz, per_time = shared.rate_units(series)
     text = (
         f"{series.column} oscillates at {format_measurement(frequency, frequency_error, hertz)} with a decay rate of "
@@ -55,7 +55,7 @@ def run(subject: Subject, request: Oscillation) -> Outcome:
         excesses.append(
             miss / ((request.rtol or FREQUENCY_RTOL) + 3 * frequency_error * (fit.misfit > 0.1) / frequency)
         )
-        text += f" The frequency is {format_percent(miss)} from the {with_unit(request.frequency, hertz)} expected."
+        text += f" The frequency is {format_percent(miss)} from the {request.frequency:.6g} {hertz} expected."
     if request.decay_rate is not None:
         # An undamped oscillation has no rate to be relative to, so its amplitude over the window is judged.
         allowed = (request.rtol or DECAY_RTOL) * max(abs(request.decay_rate), 1 / span)
