@@ -124,9 +124,9 @@ def test_bounding_matters_if_it_persists(case, count, status):
 def test_histories_overlap_and_keep_their_names(case):
     old = "# Forces\n# Time forces(pressure viscous) moments(pressure viscous)\n"
     row = "{} (({} 0 0) (0 0 0)) ((0 0 0) (0 0 7))\n"
-    _, tables = case(
+    examination, tables = case(
         {
-            "postProcessing/f/0/forces.dat": old + "".join(row.format(time, 1) for time in (400, 500, 600)),
+            "postProcessing/f/0/forces.dat": old + "".join(row.format(time, 1) for time in (400, 500, 600)).strip(),
             "postProcessing/f/500/forces.dat": old + "".join(row.format(time, 2) for time in (600, 1000, 1100)),
             "postProcessing/f/1000/forces.dat": old + row.format(1100, 3) + "1200 ((3.1",
             "postProcessing/s/0/solverInfo.dat": "# Solver information\n# Time\tp_solver\tp_initial\n1\tGAMG\t0.5\n",
@@ -136,6 +136,7 @@ def test_histories_overlap_and_keep_their_names(case):
     forces = tables["postProcessing/f/0/forces.dat"]
     assert forces["Time"].tolist() == [400, 500, 600, 1000, 1100]
     assert forces["force_pressure_x"].tolist() == [1, 1, 2, 2, 3]
+    assert [each.file for each in examination.skipped] == ["postProcessing/f/1000/forces.dat"]
     assert forces["moment_viscous_z"][0] == 7
     assert list(tables["postProcessing/s/0/solverInfo.dat"].data) == ["Time", "p_initial"]
     assert list(tables["postProcessing/c/0/forceCoeffs.dat"].data) == ["Time", "Cd", "Cl", "Cl(f)"]

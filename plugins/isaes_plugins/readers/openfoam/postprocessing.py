@@ -80,7 +80,8 @@ def _parse(file: RunFile) -> _Part:
     start = header.end() if header else 0
     comments = [line for line in content[:start].decode(errors="replace").splitlines() if line.strip()]
     first_line = content.count(b"\n", 0, start) + 1
-    # A line without its line feed may end in mid-number.
+    # A line without its line feed may end in mid-number, unless a parenthesis closes it.
+    content += b"\n" if content.endswith(b")") else b""
     body = content[start : content.rfind(b"\n") + 1].translate(bytes.maketrans(b"()", b"  "))
     cells = body[: body.find(b"\n") + 1].decode(errors="replace").split()
     if not cells:
@@ -89,7 +90,9 @@ def _parse(file: RunFile) -> _Part:
     rows = read_rows(body, 0, len(body), RowFormat(tuple(kinds)), first_line)
     names = [name for name, kind in zip(_names(comments, len(cells)), kinds, strict=True) if kind == "number"]
     strays = [number for number, line in rows.strays if not line.lstrip().startswith("#")]
-    reason = f"{len(strays)} lines that do not fit its columns, from line {strays[0]}" if strays else None
+    if content[content.rfind(b"\n") + 1 :].strip():
+        strays.append(content.count(b"\n") + 1)
+    reason = f"{len(strays)} cut or irregular lines, from line {strays[0]}" if strays else None
     columns = {name: np.where(y < _UNSET, np.nan, y) for name, y in zip(names, rows.columns, strict=True)}
     return _Part(columns, comments, first_line, [Skipped(file=file.name, reason=reason)] if reason else [])
 
