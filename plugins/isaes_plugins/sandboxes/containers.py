@@ -34,7 +34,7 @@ class Docker:
 
     async def inspect(self, image: str) -> Isolation:
         # Importing the SDK is slow, and most machines without an engine can be told at a glance.
-        if "DOCKER_HOST" not in os.environ and not DEFAULT_SOCKET.exists():
+        if "DOCKER_HOST" not in os.environ and not DEFAULT_SOCKET.exists():  # noqa: ASYNC240
             raise NoSandbox("No Docker engine is running.")
         if image not in self._images:
             self._images[image] = await _ask(lambda: self._find(image))

@@ -4,8 +4,10 @@ import asyncio
 import json
 import math
 import time
+from functools import cached_property
 
 from isaes.executor.parquet import RetainedTables, to_parquet
+from isaes.executor.pool import Pool
 from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
 from isaes.science.analysis import analyse
@@ -39,6 +41,15 @@ MAX_ROWS = 1000
 
 
 class ExecutorServicer(Servicer, ExecutorService):
+    @cached_property
+    def pool(self) -> Pool:
+        settings = self.runtime.settings
+        return Pool(self.runtime.plugins.sandboxes, settings.sandbox, settings.sandbox_jobs)
+
+    async def aclose(self) -> None:
+        if "pool" in vars(self):
+            await self.pool.aclose()
+
     async def examine(self, request: ExamineRequest, actor: Actor) -> Examined:
         manifest = await self.blobs.load(actor.project, request.manifest_sha256, Manifest)
         config = parse_config(manifest.config.encode(), "isaes.toml")
