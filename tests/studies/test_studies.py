@@ -74,6 +74,15 @@ def test_a_run_that_never_started_is_not_overlooked(tmp_path):
     assert (report.verdict, report.study.members[0].name) == ("usable_with_caveats", "seed2")
 
 
+def test_a_warning_that_many_runs_share_is_said_once(tmp_path):
+    for seed in range(6):
+        write(tmp_path / f"seed{seed}/out.csv", seed, warm_up=30)
+    report = isaes.report(tmp_path)
+    [warning] = [each for each in report.findings if each.status == "warn"]
+    assert warning.summary.endswith("and 3 more.")
+    assert {each.verdict for each in report.study.members} == {"usable_with_caveats"}
+
+
 def test_pieces_of_one_run_are_no_study(tmp_path):
     for at, name in enumerate(("u_t0.1.csv", "u_t0.2.csv", "md.part0001.csv", "md.part0002.csv")):
         write(tmp_path / name, at)

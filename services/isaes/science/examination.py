@@ -10,7 +10,7 @@ from isaes.science.members import Run, find_runs
 from isaes.science.overrides import Overrides, accept
 from isaes.science.results import final_values
 from isaes.science.study import Judged, derive, relative_error, tabulate, temper
-from isaes.science.verdict import curate_estimates, curate_findings, findings_of, verdict
+from isaes.science.verdict import curate_estimates, curate_findings, findings_of, said_once_across_runs, verdict
 from isaes.sdk.analysis import Analysis, Estimate, Finding
 from isaes.sdk.dataset import Table
 from isaes.sdk.errors import BadInput
@@ -45,7 +45,8 @@ def examine_with_tables(
 
     # What the runs say together comes before what each says alone.
     ranked = sorted(analyses[own:], key=relative_error) + analyses[:own]
-    findings, estimates = curate_findings(findings_of(ranked)), curate_estimates(ranked)
+    findings = said_once_across_runs(curate_findings(findings_of(ranked)), examiner.owners)
+    estimates = curate_estimates(ranked)
     examination = Examination(
         question=(question or "").strip() or config.question or DEFAULT_QUESTION,
         verdict=verdict(findings),

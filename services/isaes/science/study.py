@@ -12,6 +12,7 @@ from isaes.sdk.analysis import Analysis, Estimate, Finding
 from isaes.sdk.dataset import Array, Column, Dataset, Table
 from isaes.sdk.examination import VERDICTS, Member, Study, Verdict
 from isaes.sdk.expectation import Expectation
+from isaes.sdk.figure import Axis, Figure, Series
 from isaes.sdk.numbers import format_number
 from isaes.sdk.record import Json
 
@@ -186,7 +187,7 @@ def temper(analysis: Analysis, table: Table) -> Analysis:
         return analysis
     slow = not isinstance(order, float) or order < LEAST_ORDER
     if not slow and all(each.status in ("pass", "note") for each in analysis.findings):
-        return analysis
+        return _with_gci(analysis)
     column = str(analysis.parameters["column"])
     known, scale = table[column][np.isfinite(table[column])], _scale(table, column)
     before, last = (format_number(float(change)) for change in np.diff(known)[-2:])
@@ -201,4 +202,33 @@ def temper(analysis: Analysis, table: Table) -> Analysis:
         update = {"status": "warn", "topic": "diverges", "summary": summary, "advice": advice}
     finding = analysis.findings[0].model_copy(update={**update, "size": change})
     values = {key: each for key, each in analysis.values.items() if not re.match("extrapol|discretis|gci", key)}
-    return analysis.model_copy(update={"findings": (finding,), "estimates": (), "values": values})
+    return analysis.model_copy(
+        update={"findings": (finding,), "estimates": (), "values": values, "figures": (_levels(table, column),)}
+    )
+
+
+def _with_gci(analysis: Analysis) -> Analysis:
+    """Each quantity has an order and an uncertainty of its own, so none speaks for another."""
+    gci, order = analysis.values.get("gci"), analysis.values["observed_order"]
+    if not isinstance(gci, float):
+        return analysis
+    summary = (
+        f"{analysis.parameters['column']} converges at order {order:.2f}; "
+        f"its value on the finest level has a GCI of {format_number(100 * gci, 2)}%."
+    )
+    plain = {"summary": summary, "topic": None}
+    findings = tuple(each.model_copy(update=plain) if each.status == "pass" else each for each in analysis.findings)
+    return analysis.model_copy(update={"findings": findings})
+
+
+def _levels(table: Table, column: str) -> Figure:
+    """Where there is no order, the values say more than their differences."""
+    axis, known = str(table.dataset.axis), np.isfinite(table[column])
+    x, y = (tuple(table[name][known].tolist()) for name in (axis, column))
+    return Figure(
+        title=f"{column} on each level",
+        caption="A quantity that converges levels off towards the finest level.",
+        x=Axis(label=axis, log=True),
+        y=Axis(label=column, unit=table.unit(column)),
+        series=(Series(label=column, style="points", x=x, y=y),),
+    )

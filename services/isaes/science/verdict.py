@@ -1,11 +1,14 @@
 """From all that the analyses found to the findings and estimates of a report, and its verdict."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from isaes.sdk.analysis import Analysis, Estimate, Finding
 from isaes.sdk.examination import Verdict
 
 _STATUSES = ("fail", "warn", "insufficient", "note", "pass")
+_FEW_RUNS = 3
+_NUMBER = re.compile(r"-?\d[\d.,]*(e[-+]?\d+)?")
 _ENDINGS = ("failed", "incomplete", None)
 _ORIGINS = ("declared", "read", "guessed", "adaptive")
 
@@ -41,6 +44,26 @@ def curate_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         key = index if alone else (finding.kind, finding.topic, finding.status, finding.dataset, finding.accepted)
         groups.setdefault(key, []).append(finding)
     return tuple(sorted(map(_said_once, groups.values()), key=_severity))
+
+
+def said_once_across_runs(findings: Sequence[Finding], owners: Mapping[str, str]) -> tuple[Finding, ...]:
+    """What many runs of a study share is said for the worst of them. The study's table has each run's own."""
+    groups: dict[object, list[tuple[str, Finding]]] = {}
+    for index, finding in enumerate(findings):
+        run = owners.get(finding.dataset or "") or owners.get(finding.file or "") or ""
+        # Without a topic, findings are alike if only their numbers and places differ.
+        subject = finding.topic or _NUMBER.sub("", finding.summary.replace(run, ""))
+        key = (finding.kind, subject, finding.column, finding.status, finding.verdict, finding.accepted)
+        groups.setdefault(key if run and finding.origin != "declared" else index, []).append((run, finding))
+    said = []
+    for group in groups.values():
+        worst, lead = max(group, key=lambda each: each[1].size)
+        others = [run for run in dict.fromkeys(run for run, _ in group) if run != worst]
+        if len(others) < _FEW_RUNS:
+            said += [finding for _, finding in group]
+        else:
+            said.append(lead.model_copy(update={"summary": f"{lead.summary} Likewise in {listed(others, 2)}."}))
+    return tuple(said)
 
 
 def _said_once(group: list[Finding]) -> Finding:
