@@ -12,7 +12,7 @@ from benchmarks import peers
 from benchmarks.calibration import SEED, average, noise
 from benchmarks.measure import print_table
 
-ROWS, SERIES = 100_000, 30
+ROWS, SERIES = 100_000, 20
 TRANSIENTS = {"5 sd over 2,000 rows": (5, 2000), "1 sd over 5,000 rows": (1, 5000), "none": (0, 1)}
 
 _PYMBAR = """

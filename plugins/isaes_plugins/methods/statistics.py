@@ -123,7 +123,17 @@ def warm_up(values: Array) -> WarmUp:
         for length, offset in offsets.items()
     ):
         clearest = min(clearest, ALARM_SIGMAS)
-    return WarmUp(rows, clearest) if clearest > 3 else WarmUp(0, clearest)
+    if clearest <= 3:
+        return WarmUp(0, clearest)
+    # A weak, slow transient sinks into the noise of single rows long before it leaves the mean of many.
+    side = np.sign(values[:cut].mean() - rest.mean)
+    while 2 * rows <= count // 2:
+        rest = average(values[2 * rows :])
+        error = math.hypot(rest.sd * math.sqrt(min(1.0, rest.inefficiency / rows)), rest.standard_error)
+        if side * (values[rows : 2 * rows].mean() - rest.mean) < 2 * error:
+            break
+        rows *= 2
+    return WarmUp(rows, clearest)
 
 
 def trend(x: Array, values: Array) -> Trend:
