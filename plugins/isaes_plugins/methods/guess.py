@@ -52,7 +52,7 @@ def guess(table: Table) -> Guess:
         return Guess()
     if dataset.layout in ("table", "refinement") and (step := _step_column(table, columns)):
         return _refinement(table, columns, step)
-    if dataset.layout not in ("table", "series", "chain"):
+    if dataset.layout not in ("table", "series"):
         return Guess()
     axis = dataset.axis or _axis(table, columns)
     if axis is None and dataset.layout == "table":
