@@ -213,3 +213,8 @@ def test_yaml_thermo(read):
 def test_fluctuations_tell_a_canonical_thermostat_from_a_damping_one(lammps, judge, tmp_path, thermostat, status):
     lammps(LIQUID + f"fix 1 all nve\nfix 2 all {thermostat}\nrun 500\nrun 10000\n")
     assert [each.status for each in judge(tmp_path).findings if each.kind == "fluctuation"] == [status]
+
+
+def test_the_jump_of_the_first_step_is_no_loss_of_energy(tmp_path, judge):
+    (tmp_path / "md.log").write_text(gromacs("nve"))
+    assert judge(tmp_path).verdict == "healthy"

@@ -73,8 +73,8 @@ def _conservation(table: Table, column: str, settings: Settings) -> list[Json]:
         if not (scale := settings.freedoms / 2 * _BOLTZMANN * (temperature or settings.number("gentemp"))) > 0:
             return []
         parameters["scale"] = scale
-    if not settings.is_on("continuation") and table.dataset.rows > 2:
-        parameters["first_row"] = 1  # The first step constrains the starting positions and velocities.
+    if table.dataset.rows > 2:
+        parameters["first_row"] = 1  # The first step has no true half step before it, and may apply the constraints.
     if settings.thermostat:
         if settings.atoms is None or table.unit("Time") != "ps":
             return []
