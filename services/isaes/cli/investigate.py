@@ -20,6 +20,8 @@ from isaes_protos.investigation.v1.investigation_pb2 import (
 )
 from isaes_protos.policy.v1.policy_pb2 import Policy
 
+CAPABILITIES = {"literature": "online_research", "code": "allow_generated_code", "followups": "allow_followup_runs"}
+
 
 def investigate_command(
     path: Path, question: str | None, config: Path | None, policy: Policy, delivery: Delivery
@@ -36,13 +38,20 @@ def investigate_command(
     return delivery.deliver(files)
 
 
-def policy_from_flags(share: bool, budgets: list[str]) -> Policy:
+def policy_from_flags(share: bool, budgets: list[str], allow: str) -> Policy:
+    granted = {"enabled": True, "share_with_provider": share}
+    for name in allow.replace(",", " ").split():
+        if name not in CAPABILITIES:
+            raise BadInput(f"--allow takes a list of {', '.join(CAPABILITIES)}, not {name!r}.")
+        if name == "literature":
+            raise BadInput("Literature research is not offered yet; leave it out of --allow.")
+        granted[CAPABILITIES[name]] = True
     limits = {}
     for budget in budgets:
         if not (match := re.fullmatch(r"\s*(?:max_)?(\w+)\s*=\s*(-?[0-9]+(?:_[0-9]+)*)\s*", budget)):
             raise BadInput(f"--budget takes a name and a whole number, as in max_tool_calls=50, not {budget!r}.")
         limits[f"max_{match[1]}"] = int(match[2])
-    return complete(from_json({"enabled": True, "share_with_provider": share, "budgets": limits}, Policy))
+    return complete(from_json({**granted, "budgets": limits}, Policy))
 
 
 async def _investigate(run: LocalRun, policy: Policy, settings: Settings) -> tuple[Investigation, dict[str, bytes]]:

@@ -27,6 +27,9 @@ Config = Annotated[
     Path | None, typer.Option(metavar="FILE", help="An isaes.toml; by default the one in PATH.", readable=False)
 ]
 FailOn = Annotated[str | None, typer.Option(metavar="VERDICT", help="Exit with 1 on this verdict or a worse one.")]
+Allow = Annotated[
+    str, typer.Option(metavar="LIST", help="What else the investigator may use: literature, code, followups.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a summary.")]
 
 
@@ -60,6 +63,7 @@ def investigate(
     share: Annotated[
         bool, typer.Option("--share", help="Send evidence to the configured model. Without it, rules investigate.")
     ] = False,
+    allow: Allow = "",
     budget: Annotated[
         list[str] | None, typer.Option(metavar="NAME=N", help="Change a budget, such as max_tool_calls=50.")
     ] = None,
@@ -69,7 +73,7 @@ def investigate(
     from isaes.cli.investigate import investigate_command, policy_from_flags
 
     delivery = Delivery.plan(path, out, formats, fail_on, as_json)
-    policy = policy_from_flags(share, budget or [])
+    policy = policy_from_flags(share, budget or [], allow)
     raise typer.Exit(investigate_command(path, question, config, policy, delivery))
 
 
