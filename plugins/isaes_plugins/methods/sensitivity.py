@@ -131,7 +131,9 @@ def _describe(curve: _Curve, request: Sensitivity, unit: str | None) -> tuple[Js
             "steepest_from": float(x[at]),
             "steepest_to": float(x[at + 1]),
         }
-        text += f", most steeply between {x[at]:g} and {x[at + 1]:g}" if len(x) > 2 else ""
+        # On a straight line some interval is steepest by chance, and is not worth naming.
+        if (abs(steps[at]) - RESOLVED_SIGMAS * noise[at]) / width > 1.25 * np.ptp(y) / np.ptp(x):
+            text += f", most steeply between {x[at]:g} and {x[at + 1]:g}"
     return values, f"{text}."
 
 
