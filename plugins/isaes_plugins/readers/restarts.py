@@ -1,7 +1,6 @@
 """What the readers of runs that are resumed have in common: neighbouring files, and rows that overlap."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -12,14 +11,12 @@ from isaes.sdk.reader import Folder, RunFile
 
 def beside(file: RunFile, folder: Folder, wanted: Callable[[RunFile], bool]) -> list[RunFile]:
     """The other wanted files of the same directory."""
-    parent = file.name.removesuffix(PurePosixPath(file.name).name)
     found = []
-    for name, other in folder.files.items():
-        if name.startswith(parent) and name != file.name and "/" not in name[len(parent) :]:
-            try:
-                found += [other] * wanted(other)
-            except Unreadable:
-                continue  # It is reported when its own turn comes.
+    for other in folder.beside(file):
+        try:
+            found += [other] * wanted(other)
+        except Unreadable:
+            continue  # It is reported when its own turn comes.
     return found
 
 

@@ -29,10 +29,11 @@ def _read(file: RunFile, folder: Folder) -> Reading:
         raise Unreadable(f"it is the output of Stan's {method} method, and only Markov chains are read")
     names = header[0].decode(errors="replace").strip().split(",")
     line = content.count(b"\n", 0, header.end()) + 1
-    kinds: tuple[Kind, ...] = ("number",) * len(names)
+    number: Kind = "number"
+    kinds = (number,) * len(names)
     # Stan ends every row with a line feed, so a row without one was cut off.
     rows = read_rows(content, header.end(), content.rfind(b"\n") + 1, RowFormat(kinds, ","), line)
-    if damaged := [number for number, text in rows.strays if not text.startswith("#")]:
+    if damaged := [at for at, text in rows.strays if not text.startswith("#")]:
         raise Unreadable(f"line {damaged[0]} is not a row of {len(names)} numbers")
     warm_up, requested = _rows_planned(settings)
     count = max(len(rows.columns[0]) - warm_up, 0) if rows.columns else 0

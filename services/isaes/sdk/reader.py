@@ -3,8 +3,11 @@
 import gzip
 import io
 import zlib
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from isaes.sdk.errors import Unreadable
@@ -75,6 +78,28 @@ class Folder:
 
     files: Mapping[str, RunFile]
     skipped: tuple[Skipped, ...] = ()
+
+    def under(self, prefix: str) -> list[RunFile]:
+        """The files whose names start so. By bisection, since a sweep holds thousands of cases and each one asks."""
+        names = self._names
+        return [
+            self.files[name] for name in names[bisect_left(names, prefix) : bisect_left(names, prefix + "\U0010ffff")]
+        ]
+
+    def beside(self, file: RunFile) -> list[RunFile]:
+        """The other files of the same directory."""
+        return [other for other in self._directories[file.name.rpartition("/")[0]] if other.name != file.name]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return sorted(self.files)
+
+    @cached_property
+    def _directories(self) -> dict[str, list[RunFile]]:
+        directories = defaultdict(list)
+        for name in self._names:
+            directories[name.rpartition("/")[0]].append(self.files[name])
+        return directories
 
 
 @dataclass(frozen=True)

@@ -136,12 +136,8 @@ def _deck_of(file: RunFile, folder: Folder, title: re.Match[bytes] | None) -> De
 
 
 def _decks_beside(file: RunFile, folder: Folder) -> list[Deck]:
-    parent = file.name.removesuffix(PurePosixPath(file.name).name)
-    return [
-        read_deck(name, other.content())
-        for name, other in folder.files.items()
-        if name.startswith(parent) and "/" not in name[len(parent) :] and name.lower().endswith(_DECK_SUFFIXES)
-    ]
+    decks = (other for other in folder.beside(file) if other.name.lower().endswith(_DECK_SUFFIXES))
+    return [read_deck(deck.name, deck.content()) for deck in decks]
 
 
 def _refuse(file: RunFile, folder: Folder) -> Reading:

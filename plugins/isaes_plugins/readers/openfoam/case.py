@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,13 +27,6 @@ _CELLS = (
 def is_log(file: RunFile) -> bool:
     head = plain_lines(file.head())
     return b"\nExec   : " in head and b"Build  : " in head
-
-
-def files_under(folder: Folder, prefix: str) -> list[tuple[str, RunFile]]:
-    """By bisection, since a sweep holds thousands of cases and each of their files asks."""
-    names = sorted(folder.files)
-    within = names[bisect_left(names, prefix) : bisect_left(names, prefix + "\U0010ffff")]
-    return [(name, folder.files[name]) for name in within]
 
 
 def start_time(log: RunFile) -> float:
@@ -80,7 +72,8 @@ class Case:
     def logs(self) -> list[tuple[str, RunFile]]:
         """Each log of the case, with the program that began it."""
         found = []
-        for name, file in files_under(self.folder, self.root):
+        for file in self.folder.under(self.root):
+            name = file.name
             if re.fullmatch(r"(logs?/)?[^/]+", name[len(self.root) :]):
                 with suppress(Unreadable):
                     if match := PROGRAM.search(plain_lines(file.head())):

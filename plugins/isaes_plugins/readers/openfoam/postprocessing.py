@@ -12,7 +12,7 @@ from isaes.sdk.reader import Folder, RunFile
 from isaes.sdk.reading import Reading, Skipped
 from isaes.sdk.record import Json
 from isaes.sdk.rows import Kind, RowFormat, plain_lines, read_rows, to_number
-from isaes_plugins.readers.openfoam.case import SOLVER, Case, files_under
+from isaes_plugins.readers.openfoam.case import SOLVER, Case
 from isaes_plugins.readers.openfoam.dictionary import Dictionary, section
 from isaes_plugins.readers.openfoam.expectations import declared_criteria, residual_parameters
 
@@ -67,7 +67,8 @@ def _versions(file: RunFile, folder: Folder) -> list[RunFile]:
     """The same output under every start time, earliest first. A second start from one time adds it to the name."""
     own = _PATH.fullmatch(file.name)
     found = []
-    for name, other in files_under(folder, own[1] if own else ""):
+    for other in folder.under(own[1] if own else ""):
+        name = other.name
         match = other.size and _PATH.fullmatch(name)
         if own and match and match.group(1, 3, 5) == own.group(1, 3, 5):
             found.append(((to_number(match[2]) or 0, match[4] is not None, name), other))
