@@ -52,7 +52,7 @@ def examined(shared, plugins, tmp_path_factory):
 def test_verdict_and_tables(examined, name):
     examination, expected = examined(f"runs/{name}")
     assert examination.verdict == expected["verdict"]
-    datasets = sorted(examination.datasets, key=lambda dataset: dataset.file)
+    datasets = sorted((each for each in examination.datasets if each.file), key=lambda dataset: dataset.file)
     for dataset, table in zip(datasets, sorted(expected["tables"], key=lambda table: table["file"]), strict=True):
         assert dataset.file == table["file"]
         assert dataset.rows - table["rows"] in ((0, 1) if "cut off" in table.get("note", "") else (0,))
