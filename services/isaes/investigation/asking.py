@@ -48,6 +48,9 @@ def engage(case: Case) -> Engaged:
         base_url=settings.base_url,
         max_output_tokens=settings.max_output_tokens,
         timeout_seconds=settings.provider_timeout_seconds,
+        image_inputs=settings.image_inputs,
+        reasoning_effort=settings.reasoning_effort,
+        price=settings.price,
     )
     try:
         investigator = plugins.providers[settings.provider].connect(model)

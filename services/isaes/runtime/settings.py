@@ -7,6 +7,7 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from isaes.sdk.errors import BadInput, explain
+from isaes.sdk.provider import Effort, Price
 
 
 class Settings(BaseSettings):
@@ -18,6 +19,9 @@ class Settings(BaseSettings):
     model: str | None = Field(None, validation_alias="PF_AI_MODEL")
     api_key: SecretStr | None = Field(None, validation_alias="PF_AI_API_KEY")
     base_url: str | None = Field(None, validation_alias="PF_AI_BASE_URL")
+    image_inputs: bool = Field(False, validation_alias="PF_AI_IMAGE_INPUTS")
+    reasoning_effort: Effort | None = Field(None, validation_alias="PF_AI_REASONING_EFFORT")
+    price: Price | None = Field(None, validation_alias="PF_AI_PRICE")
     max_output_tokens: int = Field(8192, ge=1)
     provider_timeout_seconds: float = Field(600, gt=0)
     segment_rounds: int = Field(40, ge=2)

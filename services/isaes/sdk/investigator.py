@@ -29,6 +29,8 @@ class TokenUsage(Record):
     output: int
     """Reasoning included."""
     cached: int = 0
+    cache_written: int = 0
+    """Input put into the cache, for which some providers charge more."""
 
 
 class Reply(Record):
@@ -48,6 +50,8 @@ class Turn:
     """A JSON object, as text, for each call in order. A refused call has `error`."""
     remark: str | None = None
     """What ISAES says after the results, as a user message."""
+    images: dict[int, list[bytes]] = field(default_factory=dict)
+    """PNG files by the index of the result that carries them. Sent only with `ModelSettings.image_inputs`."""
 
 
 @dataclass(frozen=True)

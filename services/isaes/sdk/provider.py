@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import SecretStr
+from pydantic import NonNegativeFloat, SecretStr
 
 from isaes.sdk.errors import IsaesError
-from isaes.sdk.investigator import Investigator
+from isaes.sdk.investigator import Investigator, TokenUsage
 from isaes.sdk.record import Record
 
 Failure = Literal[
@@ -31,12 +31,35 @@ class ProviderError(IsaesError):
         self.retry_after_seconds = retry_after_seconds
 
 
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class Price(Record):
+    """US dollars for a million tokens. Reading and writing the cache cost as much as other input, unless given."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+    cache_written: NonNegativeFloat | None = None
+
+    def cost(self, usage: TokenUsage) -> float:
+        fresh = max(usage.input - usage.cached - usage.cache_written, 0)
+        parts = ((fresh, self.input), (usage.cached, self.cached), (usage.cache_written, self.cache_written))
+        read = sum(tokens * (self.input if rate is None else rate) for tokens, rate in parts)
+        return (read + usage.output * self.output) / 1e6
+
+
 class ModelSettings(Record):
     model: str
     api_key: SecretStr | None = None
     base_url: str | None = None
     max_output_tokens: int = 8192
     timeout_seconds: float = 600
+    image_inputs: bool = False
+    reasoning_effort: Effort | None = None
+    """None leaves it to the model."""
+    price: Price | None = None
+    """The operator's own, which overrides the provider's list price."""
 
 
 @dataclass(frozen=True)
@@ -45,3 +68,11 @@ class Provider:
     """The value of `PF_AI_PROVIDER` that selects it."""
     connect: Callable[[ModelSettings], Investigator]
     """Sends nothing. Raises BadInput naming a setting that is missing. `respond` makes exactly one request."""
+    list_cost: Callable[[ModelSettings, TokenUsage], float | None] | None = None
+    """Looks up what one request costs now. It takes the usage because rates depend on a request's size."""
+
+    def cost(self, settings: ModelSettings, usage: TokenUsage) -> float | None:
+        """US dollars for one request, or None where the price is unknown."""
+        if settings.price:
+            return settings.price.cost(usage)
+        return self.list_cost(settings, usage) if self.list_cost else None
