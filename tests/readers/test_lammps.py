@@ -50,11 +50,12 @@ def test_a_real_log_is_replayed(program, tmp_path, read):
         (6, "production"),
         (30, "production"),
     ]
-    expected = {(each.kind, each.dataset, each.parameters["column"]): each.parameters for each in reading.expectations}
+    expected = {
+        (each.kind, each.dataset, each.parameters.get("column")): each.parameters for each in reading.expectations
+    }
     assert expected["stationary", "log.lammps#3", "Temp"]["target"] == 1.2
     assert expected["stationary", "mean.dat", "v_t"]["target"] == 1.2
     assert {key[1:] for key in expected if key[0] == "conserved"} == {
-        ("log.lammps#2", "Econserve"),
         ("log.lammps#3", "Econserve"),
         ("log.lammps#4", "TotEng"),
     }

@@ -24,10 +24,13 @@ def isaes_methods() -> Iterator[Method[Any]]:
         followups,
         hamiltonian,
         health,
+        minimised,
         order,
+        ramp,
         reference,
         replicas,
         residuals,
+        run_length,
         sensitivity,
         signals,
         stationary,
@@ -43,7 +46,7 @@ def isaes_methods() -> Iterator[Method[Any]]:
     yield from (describe.DESCRIBE, fit.FIT, reference.REFERENCE, two_sample.TWO_SAMPLE)
     yield from (replicas.REPLICAS, sensitivity.SENSITIVITY)
     yield from signals.METHODS
-    yield fluctuation.FLUCTUATION
+    yield from (fluctuation.FLUCTUATION, ramp.RAMP, minimised.MINIMISED, run_length.RUN_LENGTH)
     yield from followups.METHODS
 
 

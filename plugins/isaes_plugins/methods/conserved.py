@@ -24,6 +24,7 @@ class Conserved(Record):
     scale_name: str | None = Field(None, description='What to call the scale, such as "mean kinetic energy".')
     rtol: float | None = Field(None, ge=0, description="The largest change allowed, as a fraction of the scale.")
     atol: float | None = Field(None, ge=0, description="The same in the column's unit; the two are added.")
+    thermostatted: bool = Field(False, description="A bath absorbs a wander with no trend, so that passes.")
     first_row: int = Field(0, ge=0)
     stop_row: int | None = Field(None, gt=0, description="Leave out this row and all later ones.")
 
@@ -74,8 +75,10 @@ def run(subject: Subject, request: Conserved) -> Outcome:
         return f"{amount} ({format_percent(abs(change) / scale)} of {scale_name})" if scale else amount
 
     allowed = with_unit(tolerance, series.unit) if request.atol or not scale else format_percent(rtol)
+    # A bounded wobble is the ordinary error of a sound integrator, unless someone set a limit on it.
+    wobble = not given and abs(trend.change) <= tolerance and deviation <= 10 * tolerance
     status: FindingStatus
-    if deviation <= tolerance or statistics.is_constant(y):
+    if deviation <= tolerance or statistics.is_constant(y) or (wobble and request.thermostatted):
         status, topic = "pass", "conserved"
         text = f"{request.column} is conserved: " + (
             f"it drifts by {size(trend.change)} over the run; {allowed} is allowed."
@@ -91,8 +94,6 @@ def run(subject: Subject, request: Conserved) -> Outcome:
             f"over the run; {allowed} is allowed."
         )
     else:
-        # A bounded wobble is the ordinary error of a sound integrator, unless someone set a limit on it.
-        wobble = not given and abs(trend.change) <= tolerance and deviation <= 10 * tolerance
         status, topic = "warn" if wobble else "fail", "excursion"
         text = (
             f"{request.column} is not conserved: by {series.x_axis.label} {position(series.x[worst])} it has "

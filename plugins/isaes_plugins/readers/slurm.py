@@ -1,5 +1,6 @@
 """The output of a Slurm job: how the job ended, and whatever the solver printed into it."""
 
+import contextlib
 import functools
 import re
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from isaes.sdk.rows import plain_lines
 from isaes_plugins.readers.restarts import beside
 
 _DEFAULT_NAME = re.compile(r"slurm[-_.]\d+(_\d+)?\.(out|err|log)")
+_ASK_HOW_JOBS_ENDED = ("lammps-log", "gromacs-log")
 _JOB_NUMBER = re.compile(r"(.*?)(\d{3,})(_\d+)?\.\w+")
 _ENDINGS: dict[bytes, Literal["cut_short", "crashed"]] = {
     # The cause comes first: a kill by the scheduler also makes tasks die of signals and exit with errors.
@@ -20,10 +22,10 @@ _ENDINGS: dict[bytes, Literal["cut_short", "crashed"]] = {
     rb"[Dd]etected \d+ oom[-_]kill event|task\S* [\d,-]+: Out Of Memory|[Ee]xceeded (?:job |step )?memory limit": (
         "cut_short"
     ),
-    rb"error: Node failure on": "cut_short",
+    rb"error: Node failure on|\*\*\* (?:JOB|STEP) .*UNCORRECTABLE MEMORY ERROR": "cut_short",
     rb"Segmentation fault|Bus error|Illegal instruction|Floating point exception(?! trapping)|Aborted +\(core dumped\)"
     rb"|exited on signal (?:4|6|7|8|11)\b": "crashed",
-    rb"srun: error: .*Exited with exit code [1-9]": "crashed",
+    rb"srun: error: .*Exited with exit code [1-9]|\*\*\* (?:JOB|STEP) .*FAILED \(non-zero exit code": "crashed",
     rb"\*\*\* (?:JOB|STEP) \S+ .*CANCELLED AT": "cut_short",
     rb"line \d+: +\d+ Killed|srun: error: .*: (?:Killed|Terminated)|exited on signal (?:9|15)\b": "cut_short",
 }
@@ -68,7 +70,7 @@ def _read(file: RunFile, folder: Folder) -> Reading:
         reading.messages.append(
             Message(severity=severity, text=ending.detail or "", file=file.name, line=ending.line, advice=advice)
         )
-    else:
+    elif not _told_by_a_log(file, folder):
         extent = (
             unfinished[0].model_dump(include={"solver", "done", "requested", "unit"}, exclude_none=True)
             if unfinished
@@ -76,6 +78,35 @@ def _read(file: RunFile, folder: Folder) -> Reading:
         )
         reading.progress.append(ending.model_copy(update=extent))
     return reading
+
+
+def ended_by_job(progress: Progress, log: RunFile, folder: Folder) -> Progress:
+    """For a solver's reader: where its log just stops, the last job beside it may say why."""
+    if not stops_silently(progress) or isinstance(log, _SolverOutput):
+        return progress
+    jobs = [each for each in beside(log, folder, _recognises) if not _later_jobs(each, folder)]
+    endings = [ending for each in jobs if (ending := _ending(each.name, plain_lines(each.content())))]
+    if len(endings) != 1:
+        return progress
+    job = endings[0]
+    if job.ending == "crashed":  # An error is quoted verbatim, from the file that holds it.
+        return progress.model_copy(update=job.model_dump(include={"file", "ending", "detail", "line"}))
+    return progress.model_copy(update={"detail": f"{job.detail} ({job.file} line {job.line})"})
+
+
+def stops_silently(progress: Progress) -> bool:
+    return progress.ending == "cut_short" and " stops with no " in (progress.detail or "")
+
+
+def _told_by_a_log(file: RunFile, folder: Folder) -> bool:
+    """Whether a log beside it already gives this job's end as its own."""
+    for reader in (each for each in _other_readers() if each.name in _ASK_HOW_JOBS_ENDED):
+        for log in beside(file, folder, reader.recognises):
+            with contextlib.suppress(Unreadable):
+                told = () if _recognises(log) else reader.read(log, folder).progress
+                if any(each.file == file.name or f"({file.name} line " in (each.detail or "") for each in told):
+                    return True
+    return False
 
 
 def _ending(file: str, content: bytes) -> Progress | None:

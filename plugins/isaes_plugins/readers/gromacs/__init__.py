@@ -9,12 +9,13 @@ from isaes.sdk.reader import Folder, Reader, RunFile
 from isaes.sdk.reading import Message, Progress, Reading
 from isaes.sdk.record import Json
 from isaes.sdk.rows import plain_lines
-from isaes_plugins.readers.gromacs.expectations import expect_of, unit_of
+from isaes_plugins.readers.gromacs.expectations import expect_minimum, expect_of, unit_of
 from isaes_plugins.readers.gromacs.log import Log, energies_of, progress_of, settings_in
-from isaes_plugins.readers.gromacs.remarks import fatal_error, messages_in
+from isaes_plugins.readers.gromacs.remarks import fatal_error, last_straw, messages_in
 from isaes_plugins.readers.gromacs.settings import Settings
 from isaes_plugins.readers.gromacs.xvg import Header, read_xvg
 from isaes_plugins.readers.restarts import beside, spliced
+from isaes_plugins.readers.slurm import ended_by_job, stops_silently
 
 _BANNER = re.compile(rb"^\s*:-\) +GROMACS - ", re.MULTILINE)
 _PART = re.compile(r"\.part\d{4}")
@@ -29,7 +30,7 @@ def _read_log(file: RunFile, folder: Folder) -> Reading:
     logs = [Log.read(part) for part in parts]
     settings = logs[0].settings
     production = _is_production(settings, file, folder)
-    reading = Reading(progress=[progress_of(logs[-1], production)])
+    reading = Reading(progress=[_ending(logs[-1], production, file, folder)])
     if found := [energies for log in logs if (energies := energies_of(log))]:
         data = spliced(found, "Step")
         if settings.minimises:
@@ -42,6 +43,8 @@ def _read_log(file: RunFile, folder: Folder) -> Reading:
         reading.parameters = settings.parameters(file.name, file.name)
         if not logs[0].is_rerun:
             reading.expectations = expect_of(table, settings, production, _covered(file, folder, data))
+        if production and "Potential" in data and (criterion := logs[-1].convergence):
+            reading.expectations.append(expect_minimum(table, criterion))
     harmless = settings.minimises and not production
     for log in logs:
         reading.messages += messages_in(log.text, log.file, file.name if found else None, harmless)
@@ -52,6 +55,24 @@ def _read_log(file: RunFile, folder: Folder) -> Reading:
                 Message(severity="warning", text=fatal[0], file=log.file, line=fatal[1], advice=advice)
             )
     return reading
+
+
+def _ending(log: Log, production: bool, file: RunFile, folder: Folder) -> Progress:
+    """A system that blows up often takes mdrun down with a segmentation fault, which leaves no word in the log."""
+    progress = ended_by_job(progress_of(log, production), file, folder)
+    if not stops_silently(progress):
+        return progress
+    outputs = [(log.file, log.text, log.last_start)]
+    for screen in beside(file, folder, lambda each: _is_screen(each) and not _is_log(each)):
+        text = plain_lines(screen.content()).decode(errors="replace")
+        if log.command and (start := text.rfind(log.command)) >= 0:
+            outputs.append((screen.name, text[: start + 1] + text[start + 1 :].partition("\nCommand line:")[0], start))
+    for name, text, start in outputs:
+        if warning := last_straw(text, start, log.settings.number("initstep") + (progress.done or 0)):
+            return progress.model_copy(
+                update={"ending": "crashed", "file": name, "detail": warning[0], "line": warning[1]}
+            )
+    return progress
 
 
 def _read_xvg(file: RunFile, folder: Folder) -> Reading:
@@ -70,7 +91,9 @@ def _read_xvg(file: RunFile, folder: Folder) -> Reading:
             data = spliced([table.data], axis)
             dataset = dataset.model_copy(update={"rows": len(data[axis])})
             table = _described(dataset, data, settings, production)
-            reading.expectations += expect_of(table, settings, production, ())
+            expected = expect_of(table, settings, production, ())
+            # The length of one part says nothing of the length of the run.
+            reading.expectations += [each for each in expected if each.kind != "run_length" or not _part_order(file)]
             reading.parameters += settings.parameters(dataset.name, file.name) if settings else []
         else:
             title = header.quoted("title")
@@ -116,7 +139,7 @@ def _source(file: RunFile, header: Header, folder: Folder) -> RunFile | None:
     """The log of the run that an xvg file came from, or else its mdp file."""
     named = _PART.sub("", header.source or "")
     logs = beside(file, folder, _is_log)
-    decks = beside(file, folder, lambda each: each.plain_name.suffix == ".mdp")
+    decks = beside(file, folder, lambda each: each.plain_name.suffix.lower() == ".mdp" and each.size > 0)
     decks = [each for each in decks if _stem(each) != "mdout"] or decks
     for candidates in (logs, decks):
         if matching := [each for each in candidates if _stem(each) == (named or _stem(file))]:
@@ -168,12 +191,16 @@ def _is_log(file: RunFile) -> bool:
     return b"\nInput Parameters:" in head and b"GROMACS" in head
 
 
+def _is_screen(file: RunFile) -> bool:
+    return _BANNER.search(file.head()) is not None
+
+
 def _is_xvg(file: RunFile) -> bool:
-    return file.plain_name.suffix == ".xvg"
+    return file.plain_name.suffix.lower() == ".xvg"
 
 
 READERS = [
     Reader("gromacs-log", _is_log, _read_log, priority=10),
     Reader("gromacs-xvg", _is_xvg, _read_xvg, priority=10),
-    Reader("gromacs-screen", lambda file: _BANNER.search(file.head()) is not None, _read_screen, priority=9),
+    Reader("gromacs-screen", _is_screen, _read_screen, priority=9),
 ]

@@ -49,7 +49,9 @@ def expect_of(table: Table, settings: Settings | None, production: bool, covered
     basis = f"{settings.describe()} ({settings.file})"
     expected = []
     conserved = "Total Energy" if settings.ensemble == "NVE" else "Conserved En."
-    if conserved in columns and not settings.is_driven and (production or table.dataset.rows >= _FEWEST_ROWS):
+    # While a thermostat settles a raw start, the integration errors are larger, and it removes them.
+    judged = production or (not settings.thermostat and table.dataset.rows >= _FEWEST_ROWS)
+    if conserved in columns and not settings.is_driven and judged:
         expected += [_expect("conserved", table, each, basis) for each in _conservation(table, conserved, settings)]
     if production and settings.is_steady:
         targets = {"Temperature": settings.temperature, "Pressure": settings.pressure}
@@ -57,10 +59,17 @@ def expect_of(table: Table, settings: Settings | None, production: bool, covered
             target: Json = {} if targets.get(name) is None else {"target": targets[name]}
             if name != conserved:
                 expected.append(_expect("stationary", table, {"column": name, **target}, basis))
+        if not covered and (averaged := [each.parameters["column"] for each in expected if each.kind == "stationary"]):
+            expected.append(_expect("run_length", table, {"columns": averaged}, basis))
         if "Temperature" in columns and settings.temperature and settings.freedoms and settings.integrator != "bd":
             parameters: Json = {"column": "Temperature", "degrees_of_freedom": settings.freedoms}
             expected.append(_expect("fluctuation", table, parameters, basis))
     return expected
+
+
+def expect_minimum(table: Table, criterion: str) -> Expectation:
+    parameters: Json = {"column": "Potential", "criterion": criterion}
+    return _expect("minimised", table, parameters, "a minimisation with no dynamics beside it")
 
 
 def _conservation(table: Table, column: str, settings: Settings) -> list[Json]:

@@ -36,6 +36,16 @@ class Log:
         return re.search(r"\s-rerun\s", self.text[:10_000]) is not None
 
     @property
+    def command(self) -> str | None:
+        """The command line of the last session, which its screen output shows too."""
+        return next(reversed(re.findall(r"\nCommand line:\n.*\n", self.text)), None)
+
+    @property
+    def convergence(self) -> str | None:
+        found = re.search(r"converged to Fmax < \S+ in \d+ steps", self.text) if self.settings.minimises else None
+        return found[0] if found else None
+
+    @property
     def last_start(self) -> int:
         """Where the last of the sessions that were appended to this log begins."""
         return max(self.text.rfind("Restarting from checkpoint, appending"), 0)

@@ -18,6 +18,8 @@ _KNOWN = {
     r"did not converge to Fmax": _MINIMISER,
     r"did not reach the requested Fmax": _MINIMISER,
 }
+_CONSTRAINT_FAILURE = re.compile(r"[Ss]tep (\d+)[,:] ?.*(?:LINCS WARNING|can ?not be settled)")
+_BURST, _BURST_STEPS = 3, 100
 _FATAL = re.compile(
     r"^(?:Fatal error|Error in user input|Inconsistency in user input|Assertion failed|Range checking error"
     r"|File input/output error|System I/O error|Feature not implemented|Internal error \(bug\)"
@@ -45,6 +47,15 @@ def messages_in(text: str, file: str, dataset: str | None = None, harmless: bool
                 )
             )
     return messages
+
+
+def last_straw(text: str, start: int, logged_step: float) -> tuple[str, int] | None:
+    """The last of a burst of constraint failures that the log never got past. A run can outlive a stray one."""
+    failures = list(_CONSTRAINT_FAILURE.finditer(text, start))[-_BURST:]
+    steps = [int(each[1]) for each in failures]
+    if len(steps) < _BURST or steps[-1] < logged_step or not 0 <= steps[-1] - steps[0] <= _BURST_STEPS:
+        return None
+    return failures[-1][0], line_at(text, failures[-1].start())
 
 
 def fatal_error(text: str, start: int = 0) -> tuple[str, int] | None:

@@ -12,6 +12,7 @@ from isaes.sdk.text_table import read_text_table
 from isaes_plugins.readers.lammps.expectations import (
     expect_of_averages,
     expect_of_block,
+    expect_of_minimum,
     production_blocks,
     summed_energy,
 )
@@ -23,6 +24,7 @@ from isaes_plugins.readers.lammps.thermo import read_thermo
 from isaes_plugins.readers.lammps.units import unit_of
 from isaes_plugins.readers.lammps.vectors import read_vectors
 from isaes_plugins.readers.restarts import beside
+from isaes_plugins.readers.slurm import ended_by_job
 
 _LOG = re.compile(rb"^(\xef\xbb\xbf)?(LAMMPS \(\d+ \w+ \d{4}|Per MPI rank memory allocation)", re.MULTILINE)
 _FIRST_ROWS = re.compile(rb"^Per MPI rank memory.*\n(?:---\n.*\n.*\n)?(.*\n.*\n.*\n)", re.MULTILINE)
@@ -55,6 +57,8 @@ def _read_log(file: RunFile, folder: Folder) -> Reading:
         if original and not _says_more(log, content, original):
             raise Unreadable(f"the screen copy of {original.name}")
         for block in log.blocks:
+            if block.deck.restarted and block.deck.units is None and stretches:
+                block.deck.units = stretches[-1].block.deck.units  # The restart file carries them over unseen.
             try:
                 data = read_thermo(content, block, log)
             except Unreadable as error:
@@ -68,7 +72,7 @@ def _read_log(file: RunFile, folder: Folder) -> Reading:
     for name, log in logs.items():
         reading.parameters += [Parameter(name=each, value=value, file=name) for each, value in log.deck.constants()]
         reading.messages += messages_of(log, name, datasets)
-        reading.progress += progress_of(log, name)
+        reading.progress += [ended_by_job(each, file, folder) for each in progress_of(log, name)]
     if original:
         said = original.content()
         reading.messages = [each for each in reading.messages if each.text.encode() not in said]
@@ -87,6 +91,7 @@ def _add_tables(reading: Reading, stretches: list[Stretch], is_copy: bool) -> No
         table = _described(table, stretch, block in production, is_copy)
         reading.tables.append(table)
         reading.expectations += expect_of_block(table, block, block in production, stretch.restarts)
+        reading.expectations += expect_of_minimum(table, block, stretch.log)
         reading.parameters += _parameters(table.dataset, block)
 
 

@@ -17,6 +17,8 @@ _DRIVES = re.compile(
     r"deform.*|move|indent|smd|heat|ehex|viscous|nve/limit|nve/noforce|msst|nphug|wall/piston|adapt.*|ttm.*"
     r"|deposit|evaporate|pour|append/atoms|bond/(react|create.*|break)|plumed|colvars|thermal/conductivity|viscosity"
 )
+_DAMPS = ("viscous", "nve/limit")
+"""These only remove heat. Under a thermostat the system settles all the same, and is still meant to be on target."""
 _LEAVES_HEAT_UNCOUNTED = re.compile(r"gld|gle|gjf|brownian.*|press/.*|rigid(/small)?|dpd.*|langevin/.*")
 
 Ends = tuple[float, float]
@@ -35,6 +37,8 @@ class Conditions:
     keeps_atoms: bool = True
     cause: Fix | None = field(default=None, compare=False)
     """The command that sets the ensemble."""
+    damping: Fix | None = field(default=None, compare=False)
+    """One that works against the thermostat."""
 
     def describe(self) -> str:
         if self.ensemble is None:
@@ -43,7 +47,8 @@ class Conditions:
             start, stop = self.temperature
             if start != stop:
                 return f"{self.ensemble}, temperature ramp from {start:g} to {stop:g}"
-            return f"{self.ensemble} at temperature {start:g}{'' if self.steady else ', driven'}"
+            damped = f", damped by fix {self.damping.style}" if self.damping else ""
+            return f"{self.ensemble} at temperature {start:g}{'' if self.steady else ', driven'}{damped}"
         return self.ensemble if self.steady else f"{self.ensemble}, driven"
 
 
@@ -56,7 +61,8 @@ def conditions_of(deck: Deck) -> Conditions:
         thermostats.append(deck.pair_style)
     barostats = [fix for fix in fixes if _BAROSTAT.fullmatch(fix.style)]
     others = [fix for fix in fixes if fix not in newtonian + thermostats + barostats and not _is_passive(fix)]
-    driving = [fix for fix in others if _DRIVES.fullmatch(fix.style)]
+    damping = [fix for fix in others if thermostats and fix.style in _DAMPS and fix.group == "all"]
+    driving = [fix for fix in others if _DRIVES.fullmatch(fix.style) and fix not in damping]
     if not (newtonian or thermostats or barostats or driving):
         return Conditions()
 
@@ -68,6 +74,7 @@ def conditions_of(deck: Deck) -> Conditions:
     hydrostatic = all(len(_pressure_words(fix)) >= 3 or {"iso", "aniso", "tri"} & {*fix.arguments} for fix in barostats)
     # Walls, frozen atoms and outside forces carry part of the load, which the printed pressure need not show.
     hydrostatic = hydrostatic and isolated and all(fix.group == "all" for fix in barostats)
+    only_damped = others == damping and not dissipates
     known = not deck.uncertain_targets
     return Conditions(
         ensemble=("NPT" if barostats else "NVT") if thermostats else ("NPH" if barostats else "NVE"),
@@ -75,11 +82,14 @@ def conditions_of(deck: Deck) -> Conditions:
         pressure=next(iter(pressures)) if len(pressures) == 1 and hydrostatic and known else None,
         # Without a thermostat, any outside force may be heating the system on purpose.
         steady=not (ramps or driving or dissipates) and (bool(thermostats) or isolated),
-        thermostat_covers_all=any(fix.group == "all" for fix in thermostats) and isolated and not deck.own_temperature,
+        thermostat_covers_all=any(fix.group == "all" for fix in thermostats)
+        and only_damped
+        and not deck.own_temperature,
         conserves_energy=isolated and not (thermostats or barostats),
         conserves_extended_energy=isolated and not ramps and all(map(_tallies, thermostats + barostats)),
         keeps_atoms=not any(_CHANGES_ATOMS.fullmatch(fix.style) for fix in fixes),
         cause=(thermostats + barostats + newtonian + driving)[0],
+        damping=next(iter(damping), None),
     )
 
 

@@ -11,7 +11,7 @@ from isaes.sdk.dataset import Array, Table
 from isaes.sdk.expectation import Expectation
 from isaes.sdk.record import Json
 from isaes_plugins.readers.lammps.deck import Deck
-from isaes_plugins.readers.lammps.log import Block
+from isaes_plugins.readers.lammps.log import Block, Log
 from isaes_plugins.readers.lammps.units import BOLTZMANN
 
 _SAMPLED = re.compile(
@@ -21,6 +21,7 @@ _SAMPLED = re.compile(
 _SAMPLED_COMPUTE = re.compile(r"temp(/.*)?|pressure|pe|ke|gyration|pair|bond|angle|dihedral|group/group|erotate/.*")
 _ONLY_WATCHES = re.compile(r"ave/.*|print|vector|halt|store/.*|property/atom|balance|enforce2d|qeq/.*|reaxf?f?/.*")
 _POINT_PARTICLES = re.compile(r"nve|nvt|npt|nph|langevin|temp/(berendsen|rescale|csvr|csld)|press/berendsen|momentum")
+_CONVERGED = re.compile(r"Stopping criterion = (energy tolerance|force tolerance|forces are zero)")
 _SUMS = ("PotEng+KinEng", "PotEng+KinEng(Temp)")
 _NEUTRAL = {"sqrt", "exp", "ln", "log", "abs", "PI", "atoms"}
 _FEWEST_ROWS_TO_JUDGE = 10
@@ -69,9 +70,14 @@ def expect_of_block(table: Table, block: Block, production: bool, restarts: Sequ
     if conditions.conserves_energy and total:
         basis = f"{command} with no thermostat {where}"
         expected.append(_expect("conserved", table, {"column": total, **_kinetic_scale(table, block.deck)}, basis))
-    elif conditions.conserves_extended_energy and "Econserve" in table.data:
+    # While a thermostat settles a raw start, the integration errors are larger, and it removes them.
+    elif production and conditions.conserves_extended_energy and "Econserve" in table.data:
         basis = f"{command} counts the energy that it exchanges {where}"
-        parameters = {"column": "Econserve", **_kinetic_scale(table, block.deck)}
+        parameters = {
+            "column": "Econserve",
+            "thermostatted": conditions.temperature is not None,
+            **_kinetic_scale(table, block.deck),
+        }
         # A new job may start the bath's tally again from zero.
         jobs = pairwise([0, *restarts, block.rows])
         windows: list[Json] = [
@@ -81,12 +87,49 @@ def expect_of_block(table: Table, block: Block, production: bool, restarts: Sequ
     if conditions.keeps_atoms and "Atoms" in table.data:
         expected.append(_expect("conserved", table, {"column": "Atoms", "atol": 0.5}, "no fix adds or removes atoms"))
     if production and conditions.steady:
-        expected += _stationary(table, block, f"{command} with no ramp {where}")
+        basis = f"{command} with no ramp {where}"
+        if damping := conditions.damping:
+            basis += f", though fix {damping.style} (line {damping.line}) also removes heat"
+        averages = _stationary(table, block, basis)
+        expected += averages
+        # Where a fix gathers the averages, the thermo rows are only there to be watched.
+        if averages and not any(fix.style.startswith("ave/") for fix in block.deck.fixes.values()):
+            expected.append(
+                _expect("run_length", table, {"columns": [each.parameters["column"] for each in averages]}, basis)
+            )
         freedoms = _freedoms(block.deck)
         if freedoms and conditions.temperature and conditions.thermostat_covers_all and "Temp" in table.data:
             size: Json = {"column": "Temp", "degrees_of_freedom": freedoms}
             expected.append(_expect("fluctuation", table, size, f"{command} holds the temperature {where}"))
+    elif production and (ramp := _ramp(table, block)):
+        expected.append(_expect("ramp", table, ramp, f"{command} sets the temperature {where}"))
     return expected
+
+
+def _ramp(table: Table, block: Block) -> Json | None:
+    """The set point moves over the steps asked for, or between the `start` and `stop` of a ramp over several runs."""
+    ends, words = block.conditions.temperature, block.command
+    if not (ends and block.conditions.thermostat_covers_all and block.step_range and block.requested):
+        return None
+    if "Temp" not in table.data or "every" in words:
+        return None
+    given = {word: block.deck.number(value) for word, value in pairwise(words) if word in ("start", "stop")}
+    begins, last = given.get("start", block.step_range[0]), given.get("stop", block.step_range[0] + block.requested)
+    return {"column": "Temp", "start": ends[0], "stop": ends[1], "begins": begins, "ends": last}
+
+
+def expect_of_minimum(table: Table, block: Block, log: Log) -> list[Expectation]:
+    """Only where no dynamics follow is the minimum the result."""
+    if not block.minimises or any(not each.minimises and each.requested != 0 for each in log.blocks[block.number :]):
+        return []
+    met = [each.text.strip() for each in log.remarks if each.block is block and _CONVERGED.match(each.text)]
+    energy = next((name for name in ("PotEng", "TotEng", "E_pair") if name in table.data), None)
+    if not (met and energy):
+        return []
+    # One term of the energy may rise as the sum falls, and so may the sum under an outside force or pressure.
+    may_rise = energy == "E_pair" or bool(block.deck.fixes)
+    parameters: Json = {"column": energy, "criterion": met[0], "may_rise": may_rise}
+    return [_expect("minimised", table, parameters, "a minimisation with no dynamics after it")]
 
 
 def summed_energy(data: dict[str, Array], block: Block) -> dict[str, Array]:
