@@ -1,17 +1,21 @@
 """Puts an examination and an investigation's conclusions together as one report."""
 
-from collections.abc import Iterator, Sequence
+import base64
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.examination import Examination
+from isaes.sdk.record import sha256
 from isaes.sdk.report import Conclusions, Report, Snapshot
 
 LISTED = 5
 """A limitation names this many things and counts the rest, which the report lists elsewhere."""
 
 
-def assemble(examination: Examination, run_name: str, snapshot: Snapshot | None = None) -> Report:
+def assemble(
+    examination: Examination, run_name: str, snapshot: Snapshot | None = None, images: Iterable[bytes] = ()
+) -> Report:
     """Build the report. Limitations that follow from the evidence are added whatever the investigator wrote."""
     conclusions = snapshot.conclusions if snapshot else Conclusions()
     analyses = examination.analyses + (snapshot.analyses if snapshot else ())
@@ -32,6 +36,7 @@ def assemble(examination: Examination, run_name: str, snapshot: Snapshot | None 
             "title": conclusions.title or f"{'Investigation of' if snapshot else 'Report on'} {run_name}",
             "run_name": run_name,
             "isaes_version": version("isaes"),
+            "images": {sha256(image): base64.b64encode(image).decode() for image in images},
         }
     )
 

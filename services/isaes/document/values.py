@@ -19,6 +19,8 @@ class Value:
     error: float | None
     siblings: int
     """How many entries the lists around it hold; 1 outside any list."""
+    constant: bool = False
+    """A generated program returned it, and it is not shown to come from the data."""
 
     @property
     def number(self) -> float | None:
@@ -26,7 +28,8 @@ class Value:
 
     @property
     def expected(self) -> bool:
-        return "expected" in self.path.split(".")
+        """Given rather than found."""
+        return self.constant or "expected" in self.path.split(".")
 
     @property
     def placeholder(self) -> str:
@@ -51,6 +54,8 @@ class Value:
             text = format_percent(number)
         else:
             text = format_number(number) + (f" {unit}" if unit else "")
+        if self.constant:
+            return f"{text} (a constant of the program)"
         if not self.expected:
             return text
         return f"{text} ({'tolerance' if re.search(r'tolerance|[ar]tol', self.path) else 'expected'})"
@@ -59,6 +64,7 @@ class Value:
 def values_of(analysis: Analysis) -> list[Value]:
     leaves = list(_leaves(analysis.values, (), 1))
     contents = {".".join(map(str, keys)): content for keys, content, _ in leaves}
+    constants = analysis.program.constants if analysis.program else {}
     values = []
     for keys, content, siblings in leaves:
         path = ".".join(map(str, keys))
@@ -67,7 +73,8 @@ def values_of(analysis: Analysis) -> list[Value]:
         error_path = quantity.error or ""
         for index in (key for key in keys if isinstance(key, int)):
             error_path = error_path.replace("*", str(index), 1)
-        values.append(Value(analysis.id, path, content, quantity, _number(contents.get(error_path)), siblings))
+        error = _number(contents.get(error_path))
+        values.append(Value(analysis.id, path, content, quantity, error, siblings, path in constants))
     return values
 
 

@@ -4,10 +4,14 @@ import asyncio
 import json
 import math
 import time
+from collections.abc import Awaitable
 from functools import cached_property
 
+from isaes.executor.generated.calls import generate
+from isaes.executor.generated.order import PRELOAD
 from isaes.executor.parquet import RetainedTables, to_parquet
 from isaes.executor.pool import Pool
+from isaes.executor.profiles import profile
 from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
 from isaes.science.analysis import analyse
@@ -29,11 +33,15 @@ from isaes_protos.executor.v1.executor_pb2 import (
     AnalyseRequest,
     Examined,
     ExamineRequest,
+    Generated,
+    GenerateRequest,
     ListMethodsRequest,
     Method,
     Methods,
+    PrepareWorkersRequest,
     ReadRowsRequest,
     Rows,
+    WorkersPrepared,
 )
 from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
 
@@ -83,6 +91,16 @@ class ExecutorServicer(Servicer, ExecutorService):
             return Analysed(analysis_sha256=digest, size=len(content), seconds=seconds), [digest]
 
         return await once(self.database, actor.project, request.key, Analysed, work)
+
+    async def generate(self, request: GenerateRequest, actor: Actor) -> Generated:
+        def work() -> Awaitable[tuple[Generated, list[str]]]:
+            return generate(self.runtime, self.pool, request, actor.project)
+
+        return await once(self.database, actor.project, request.key, Generated, work)
+
+    async def prepare_workers(self, request: PrepareWorkersRequest, actor: Actor) -> WorkersPrepared:
+        self.pool.prepare(profile(self.runtime.settings, PRELOAD))
+        return WorkersPrepared()
 
     async def read_rows(self, request: ReadRowsRequest, actor: Actor) -> Rows:
         subject = await self._subject(request.view_sha256, request.dataset, actor)

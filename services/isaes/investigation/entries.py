@@ -20,6 +20,8 @@ class File(Record):
 class Analysed(Record):
     id: str
     sha256: str
+    files: tuple[str, ...] = ()
+    """The hashes of the blobs that the analysis names."""
 
 
 class Presented(Record):
@@ -47,7 +49,8 @@ class Gains(Record):
 
     def blobs(self) -> list[str]:
         files = self.presentation.files if self.presentation else ()
-        return [each.sha256 for each in (self.analysis, *files) if each]
+        named = self.analysis.files if self.analysis else ()
+        return [*(each.sha256 for each in (self.analysis, *files) if each), *named]
 
 
 class Started(Record):

@@ -12,6 +12,7 @@ from isaes.investigation.entries import Started
 from isaes.investigation.journal import Superseded
 from isaes.investigation.stops import REQUESTS, Stop
 from isaes.sdk.errors import NoSandbox, StorageFailure, Unavailable
+from isaes_protos.executor.v1.executor_pb2 import PrepareWorkersRequest
 from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest
 
 MAX_ATTEMPTS = 8
@@ -35,6 +36,9 @@ async def attempt(case: Case, closing: asyncio.Event) -> None:
 
 async def _investigate(case: Case, closing: asyncio.Event) -> None:
     engaged = engage(case)
+    # Only a model writes programs.
+    if case.policy.allow_generated_code and case.policy.share_with_provider:
+        await case.runtime.peers.executor.prepare_workers(PrepareWorkersRequest(), case.actor)
     async with aclosing(engaged.investigator):
         asker = Asker(case, engaged)
         if asker.changed and not case.row.retried:

@@ -6,6 +6,7 @@ from typing import Any
 
 from isaes.sdk.analysis import Analysis, Finding
 from isaes.sdk.dataset import Dataset
+from isaes.sdk.program import Program
 from isaes.sdk.record import Record
 
 PAGE_BYTES = 8000
@@ -51,10 +52,29 @@ def of_analysis(analysis: Analysis) -> Item:
 
 
 def in_full(analysis: Analysis) -> Item:
-    return of_analysis(analysis) | {
+    shown = of_analysis(analysis) | {
         "values": _shortened(analysis.values),
         "units": {path: quantity.unit for path, quantity in analysis.quantities.items() if quantity.unit},
         "findings": [plain(finding, "kind", "status", "column", "summary") for finding in analysis.findings],
+    }
+    return _of_program(shown, analysis.program) if analysis.program else shown
+
+
+def _of_program(shown: Item, program: Program) -> Item:
+    """A program may return far more than a conversation can hold."""
+    said = {
+        "constants": dict(list(program.constants.items())[:LISTED_VALUES]),
+        "notes": page(program.notes)["items"],
+        "tables": [table.title for table in program.tables],
+        "custom_figures": [each.title for each in program.compositions],
+        "warnings": program.receipt.warnings,
+        "printed": program.printed,
+        "traceback": program.traceback,
+    }
+    parts = shown | {name: part for name, part in said.items() if part}
+    return {
+        name: part if len(text := compact(part)) <= PAGE_BYTES else f"{text[:PAGE_BYTES]}... (cut short)"
+        for name, part in parts.items()
     }
 
 

@@ -77,7 +77,11 @@ class PresentationServicer(Servicer, PresentationService):
             examination = await self._examination(row.view_sha256, actor)
             snapshot = await self.blobs.load(actor.project, request.snapshot_sha256, Snapshot)
             formats = PARTIAL_FORMATS if request.partial else FORMATS
-            files = await asyncio.to_thread(lambda: render(assemble(examination, row.run_name, snapshot), formats))
+            drawn = (figure for each in snapshot.analyses if each.program for figure in each.program.compositions)
+            images = (self.blobs.read(actor.project, figure.png_sha256) for figure in drawn)
+            files = await asyncio.to_thread(
+                lambda: render(assemble(examination, row.run_name, snapshot, images), formats)
+            )
             digests = await self.blobs.put(actor.project, files.values())
             artifacts = [
                 Artifact(name=name, sha256=digest, size=len(content))

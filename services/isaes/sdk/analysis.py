@@ -4,6 +4,7 @@ from typing import Literal
 
 from isaes.sdk.expectation import Origin
 from isaes.sdk.figure import Figure
+from isaes.sdk.program import Program
 from isaes.sdk.record import Json, Record
 
 FindingStatus = Literal["pass", "note", "warn", "fail", "insufficient"]
@@ -98,3 +99,5 @@ class Analysis(Outcome):
     parameters: Json = {}
     origin: Origin
     basis: str | None = None
+    program: Program | None = None
+    """Where generated code, and no registered method, made it."""

@@ -58,3 +58,5 @@ class Report(Examination, Conclusions):
     run_name: str
     """The name of the folder or file."""
     isaes_version: str
+    images: dict[str, str] = {}
+    """The PNG of each figure that a generated program drew, in base64, by its hash."""

@@ -44,6 +44,42 @@ class Analysed(_message.Message):
     seconds: float
     def __init__(self, analysis_sha256: _Optional[str] = ..., size: _Optional[int] = ..., seconds: _Optional[float] = ...) -> None: ...
 
+class GenerateRequest(_message.Message):
+    __slots__ = ("key", "view_sha256", "analysis_id", "title", "source", "checks_json", "earlier_sha256")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    ANALYSIS_ID_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    CHECKS_JSON_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_SHA256_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    view_sha256: str
+    analysis_id: str
+    title: str
+    source: str
+    checks_json: str
+    earlier_sha256: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, key: _Optional[str] = ..., view_sha256: _Optional[str] = ..., analysis_id: _Optional[str] = ..., title: _Optional[str] = ..., source: _Optional[str] = ..., checks_json: _Optional[str] = ..., earlier_sha256: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Generated(_message.Message):
+    __slots__ = ("analysis_sha256", "size", "repeated")
+    ANALYSIS_SHA256_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    REPEATED_FIELD_NUMBER: _ClassVar[int]
+    analysis_sha256: str
+    size: int
+    repeated: bool
+    def __init__(self, analysis_sha256: _Optional[str] = ..., size: _Optional[int] = ..., repeated: _Optional[bool] = ...) -> None: ...
+
+class PrepareWorkersRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class WorkersPrepared(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class ReadRowsRequest(_message.Message):
     __slots__ = ("view_sha256", "dataset", "offset", "limit")
     VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]

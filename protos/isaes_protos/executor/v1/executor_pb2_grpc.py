@@ -45,6 +45,16 @@ class ExecutorServiceStub:
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.AnalyseRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Analysed.FromString,
                 _registered_method=True)
+        self.Generate = channel.unary_unary(
+                '/isaes.executor.v1.ExecutorService/Generate',
+                request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.GenerateRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Generated.FromString,
+                _registered_method=True)
+        self.PrepareWorkers = channel.unary_unary(
+                '/isaes.executor.v1.ExecutorService/PrepareWorkers',
+                request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.PrepareWorkersRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.WorkersPrepared.FromString,
+                _registered_method=True)
         self.ReadRows = channel.unary_unary(
                 '/isaes.executor.v1.ExecutorService/ReadRows',
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReadRowsRequest.SerializeToString,
@@ -75,6 +85,20 @@ class ExecutorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Generate(self, request, context):
+        """Runs a generated program on the datasets of a view, in a sandbox.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PrepareWorkers(self, request, context):
+        """Starts a worker for a generated program, without waiting for it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadRows(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -99,6 +123,16 @@ def add_ExecutorServiceServicer_to_server(servicer, server):
                     servicer.Analyse,
                     request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.AnalyseRequest.FromString,
                     response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Analysed.SerializeToString,
+            ),
+            'Generate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Generate,
+                    request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.GenerateRequest.FromString,
+                    response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Generated.SerializeToString,
+            ),
+            'PrepareWorkers': grpc.unary_unary_rpc_method_handler(
+                    servicer.PrepareWorkers,
+                    request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.PrepareWorkersRequest.FromString,
+                    response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.WorkersPrepared.SerializeToString,
             ),
             'ReadRows': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadRows,
@@ -166,6 +200,60 @@ class ExecutorService:
             '/isaes.executor.v1.ExecutorService/Analyse',
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.AnalyseRequest.SerializeToString,
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Analysed.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Generate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.executor.v1.ExecutorService/Generate',
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.GenerateRequest.SerializeToString,
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Generated.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PrepareWorkers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.executor.v1.ExecutorService/PrepareWorkers',
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.PrepareWorkersRequest.SerializeToString,
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.WorkersPrepared.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from isaes.document.values import values_of
 from isaes.investigation import outline
 from isaes.investigation.briefing import budgets_left
 from isaes.investigation.case import Case
@@ -84,9 +85,26 @@ async def assess(case: Case, arguments: Assess) -> Done:
         analyses=tuple(each.id for each in cited),
         **case.bind({"text": arguments.claim, "rationale": arguments.rationale}, cited),
     )
+    if arguments.assessment not in NEEDS_NO_EVIDENCE:
+        _refuse_constants(claim, cited)
     return Done(
         {"id": claim.id, "text": claim.text}, f"{claim.id} ({claim.assessment}) {claim.text}", Gains(claim=claim)
     )
+
+
+def _refuse_constants(claim: Claim, cited: list[Analysis]) -> None:
+    """What a generated program merely stated may stand beside evidence, but not in its place."""
+    values = [value for analysis in cited if analysis.program for value in values_of(analysis)]
+    computing = {value.analysis for value in values if value.content is not None and not value.expected}
+    constants = {(value.analysis, value.path) for value in values if value.constant}
+    grounded = any(each.status == "completed" and (not each.program or each.id in computing) for each in cited)
+    stated = [number for number in claim.numbers if number.field == "text"] or claim.numbers
+    quotes_constant = any((number.analysis, number.path) in constants for number in stated)
+    if not grounded or (quotes_constant and not any(number.kind == "computed" for number in stated)):
+        raise BadInput(
+            "This claim rests only on constants of a generated program, which cannot support it; "
+            "cite a value computed from the data, or assess it as `insufficient`."
+        )
 
 
 class Finish(Arguments):
