@@ -31,6 +31,16 @@ CIRCUITS = {
     "printed ac": ("healthy", RC + ".ac dec 5 10 100k\n.print ac v(out) vdb(out)"),
     "complex": ("healthy", RC + control("ac dec 5 10 100k", "wrdata o v(out) db(v(out))")),
     "ascii": ("healthy", RC + control("set filetype=ascii", "ac dec 5 10 100k", "write o.raw")),
+    "nested subcircuits": (
+        "healthy",
+        "V1 in 0 PULSE(0 1 1m 1u 1u 1 2)\nX1 in m stage\nX2 m out stage\n.tran 5u 5m\n"
+        ".subckt stage i o\nR1 i a 1k\nC1 a 0 220n\nX1 a o buffer\n.ends\n.subckt buffer i o\nE1 o 0 i 0 2\n.ends",
+    ),
+    "damped in a subcircuit": (
+        "defective",
+        ".subckt tank a\n" + TANK.replace("{cv}", "100n").partition("\n")[2] + ".ends\nX1 n tank\n"
+        ".options method=gear\n.tran 5u 2m uic",
+    ),
     "critical": ("healthy", SERIES + "R1 a out 200\n.tran 2u 3m"),
     "missed resonance": ("defective", SERIES + "R1 a out 1\n.ac dec 3 10 100k"),
     "divider": ("healthy", "V1 in 0 0\nR1 in out 1Meg\nR2 out 0 2meg\n.dc V1 0 3 0.5"),

@@ -197,3 +197,32 @@ def test_shared_heat_equation_is_second_order(case, shared):
     assert orders["L2_ERROR"]["observed_order"] == pytest.approx(2.0006, abs=0.02)
     assert orders["U_MID"]["extrapolated"] == pytest.approx(0.372707839, abs=1e-8)
     assert not said(examination, "stationary")
+
+
+CRASH = "\nTime = 9\n\nCourant Number mean: 1 max: 1e9\n#1  Foam::sigFpe::sigHandler(int) at ??:?\n"
+
+
+def launched(hour, start):
+    head = banner("simpleFoam", f"Create mesh for time = {start}")
+    return head.replace("Time   : 12", f"Date   : Mar 03 2025\nTime   : {hour}")
+
+
+@pytest.mark.parametrize(
+    ("hour", "start", "verdict"),
+    [(13, 5, "usable_with_caveats"), (13, 0, "healthy"), (11, 5, "failed"), (11, 0, "failed")],
+)
+def test_only_a_later_log_overcomes_a_crash(case, hour, start, verdict):
+    crashed = launched(12, 0) + steps([1e-3] * 5 + [1e3, 1e9, 1e20]) + CRASH
+    finished = launched(hour, start) + steps([1e-6] * 20, first=start + 1) + "\nEnd\n"
+    assert case({"log.1": crashed, "log.2": finished})[0].verdict == verdict
+
+
+def test_a_divergence_is_said_once_at_its_line_and_invents_no_nan(case):
+    growth = [1e-3] * 5 + [1e3, 1e9, 1e20]
+    log = banner("simpleFoam") + steps(growth) + CRASH
+    probes = "# Probe 0 (0 0 0)\n# Time\n" + "".join(f"{time} {each}\n" for time, each in enumerate(growth, 1))
+    examination, _ = case({"log": log, "postProcessing/probes/0/p": probes})
+    (failure,) = [each for each in said(examination, "finite") if each.status == "fail"]
+    assert "NaN" not in failure.summary
+    assert "1 more table" in failure.summary
+    assert log.splitlines()[failure.line - 1] == "Time = 6s"

@@ -9,9 +9,16 @@ from isaes.sdk.expectation import Expectation, Origin
 from isaes.sdk.method import Guess, Guesser
 from isaes.sdk.record import Json
 from isaes_plugins.methods import statistics
+from isaes_plugins.methods.conserved import DEFAULT_RTOL
 from isaes_plugins.methods.order import COUNT_NAME, ERROR_NAME
 from isaes_plugins.methods.series import OVERFLOW, numbers, numeric_columns, runs_forwards
-from isaes_plugins.methods.signals.guesses import budget, is_budget_term, looks_periodic
+from isaes_plugins.methods.signals.guesses import (
+    budget,
+    is_budget_term,
+    looks_like_decay,
+    looks_like_ringing,
+    looks_periodic,
+)
 from isaes_plugins.methods.signals.periodic import find_cycles
 
 
@@ -20,7 +27,11 @@ def _names(pattern: str) -> re.Pattern[str]:
 
 
 # A capital T is a temperature.
-_TIME = _names(r"((?-i:t)|(sim_?)?time)(_?([fpnumµ]?s|sec|tau|days?|hours?|years?))?")
+_TIME = _names(
+    r"((?-i:t)|(sim(ulation)?|phys(ical)?|model)?_?time)"
+    r"([_/]?(in_)?([afpnumµμ]?s|sec(ond)?s?|tau|days?|hours?|hrs?|minutes?|years?|[kmg]?yrs?|orbits?)"
+    r"|[_/](in_)?(d|h|min|au|lj|sim|phys|code|nd|star))?"
+)
 _COUNTER = _names(r"(time_?|mc_?|md_?|i|n)?steps?|sweeps?|frames?|cycles?|samples?|draws?|mcs")
 _ITERATION = _names(r"it|iters?|iterations?|epochs?")
 _STEP_SIZE = _names(r"h|d[txyz]|delta_?[txyz]|Δ[txyz]|(step|mesh|cell|grid)_?(size|spacing)|spacing|time_?step")
@@ -30,6 +41,14 @@ _TOTAL = _names(r"e_?tot(al)?|tot(al)?_?(e|eng|energy|mass|charge)|(energy|mass)
 _ENERGY = re.compile(r"E|H|(?i:energy)")
 _MASS = _names(r"(tot(al)?_?)?(mass|charge|probability)(_?tot(al)?)?|m_?tot(al)?")
 _INVARIANT = _names(r"(tot(al)?_?)?(ang(ular)?_?)?mom(entum)?(_?[xyz]|_?tot(al)?)?|invariant|first_integral")
+_POTENTIAL = _names(r"pe|e_?p(ot)?|pot(ential)?_?(e|eng|energy)?")
+_NORM = _names(r"((psi|wf|wave_?function)_?)?norm(2|_?sq(uared)?)?")
+_RELATIVE_ERROR = _names(
+    r"rel(ative)?_?(e|energy|mass)_?(err(or)?|drift)|(e|energy|mass)_?(rel_?(err(or)?|drift)|(err(or)?|drift)_rel)"
+    r"|rel_?d(e|h)|d(elta_?)?(e|h)(_?rel|(/|_over_)(e|h)_?0?)"
+)
+# Only after a word, since the J of E_J is a subscript.
+_UNIT_SUFFIX = _names(r"(?<=\w{3})_([km]?j|[kmg]?ev|ergs?|ha(rtree)?|ry|au|k(j|cal)[_/]?(per_)?mol|kg|msun)$")
 _DISSIPATIVE = _names(r"(?<!un)damp|visco|dissipat|friction|resist|diffus")
 _DRIVEN = _names(r"(?<!un)forc(ed|ing)|(?<!un)driv|source|inflow|inlet|inject|heating|pump|resonan|thermostat|langevin")
 _EXCHANGE = _names(r"source|sink|(in|out)(flow|let)|flux|accret|burn|react|decay|evapor|absor|grow|dirichlet|fuel")
@@ -69,10 +88,13 @@ def guess(table: Table) -> Guess:
         iterating = axis is not None and _ITERATION.fullmatch(_bare(axis))
         if not iterating and (total := _total(table, axis, column, y)):
             expectations.append(total)
-        elif statistics.is_constant(y):
+        elif not iterating and _RELATIVE_ERROR.fullmatch(name):
+            limits: Json = {"column": column, "limit": DEFAULT_RTOL, "failure": 10 * DEFAULT_RTOL}
+            expectations.append(_expect(table, "bounded", limits, "its name suggests the relative error of a total"))
+        elif statistics.is_constant(y) or _is_round_off(table, name, y):
             continue
         elif _looks_sampled(y) and not (iterating and _is_residual(name)) and not _DELIBERATE.search(_comments(table)):
-            expectations.append(_expect(table, "stationary", {"column": column}, "it fluctuates like a sampled series"))
+            expectations.append(_noisy(table, axis, column))
         else:
             unchecked.append(column)
     assumptions = []
@@ -90,9 +112,22 @@ def guess(table: Table) -> Guess:
         unchecked = [each for each in unchecked if each not in cycling]
     if unchecked and dataset.rows >= 2 * statistics.MIN_ROWS:
         listed = ", ".join(unchecked[:5]) + (f" and {len(unchecked) - 5} more" if len(unchecked) > 5 else "")
-        assumptions.append(f"These columns were taken for a ramp, decay or oscillation, and not averaged: {listed}.")
+        assumptions.append(
+            f"These columns look like a ramp, decay or oscillation, so only declared checks apply: {listed}."
+        )
     solving = axis is not None and _ITERATION.fullmatch(_bare(axis)) and not expectations
     return Guess("iterations" if solving else "series", axis, tuple(expectations), tuple(assumptions))
+
+
+def _noisy(table: Table, axis: str | None, column: str) -> Expectation:
+    if axis and _TIME.fullmatch(_bare(axis)) and runs_forwards(table[axis]):
+        known = np.isfinite(table[column])
+        x, y = table[axis][known], table[column][known]
+        if looks_like_ringing(x, y):
+            return _expect(table, "oscillation", {"column": column}, "it follows one cosine, far above its noise")
+        if looks_like_decay(x, y):
+            return _expect(table, "decay", {"column": column}, "it follows one exponential, far above its noise")
+    return _expect(table, "stationary", {"column": column}, "it fluctuates like a sampled series")
 
 
 def _axis(table: Table, columns: list[str]) -> str | None:
@@ -122,6 +157,13 @@ def _quantity(name: str) -> str | None:
 def _total(table: Table, axis: str | None, column: str, y: Array) -> Expectation | None:
     """A total balances its recorded sources and sinks; without any it is conserved, or only dissipated."""
     name = _bare(column)
+    if name.lower() in ("total", "tot") and all(
+        any(part.fullmatch(_bare(each)) for each in table.data) for part in (_KINETIC, _POTENTIAL)
+    ):
+        name = "total_energy"
+    # Absorption may lower a norm and an instability may multiply it, but only a scheme makes it creep above one.
+    if _NORM.fullmatch(name) and abs(y[0] - 1) < 1e-6 and 1 - DEFAULT_RTOL < y.min() <= y.max() < 2:
+        return _expect(table, "conserved", {"column": column}, "it is named as a norm and starts at one")
     quantity = _quantity(name) or ("energy" if _KINETIC.fullmatch(name) and _is_only_energy(table) else None)
     if quantity is None:
         return None
@@ -152,6 +194,14 @@ def _total(table: Table, axis: str | None, column: str, y: Array) -> Expectation
     if y[0] != 0 and ((closed and (named_total or slight)) or np.ptp(y) < 1e-9 * abs(y[0])):
         return _expect(table, "conserved", {"column": column}, "its name suggests a total with no source or sink")
     return None
+
+
+def _is_round_off(table: Table, name: str, y: Array) -> bool:
+    """A net momentum of zero. The energy sets the scale, since in SI units a real momentum may be tiny too."""
+    if not (_INVARIANT.fullmatch(name) or re.fullmatch(r"[pl]_?([xyz]|tot(al)?)", name, re.IGNORECASE)):
+        return False
+    energies = [table[each][0] for each in numeric_columns(table) if _quantity(_bare(each)) == "energy"]
+    return bool(np.abs(y).max() < 1e-11 * min([1.0, *np.abs(energies)])) and bool(energies)
 
 
 def _is_only_energy(table: Table) -> bool:
@@ -259,8 +309,8 @@ def _expect(table: Table, kind: str, parameters: Json, basis: str, origin: Origi
 
 
 def _bare(column: str) -> str:
-    """A name without its bracketed unit, and with underscores between its words."""
-    return re.sub(r"[\s.-]+", "_", re.sub(r"[(\[].*", "", column).strip())
+    """A name without its unit, and with underscores between its words."""
+    return _UNIT_SUFFIX.sub("", re.sub(r"[\s.-]+", "_", re.sub(r"[(\[].*", "", column).strip()))
 
 
 def _comments(table: Table) -> str:

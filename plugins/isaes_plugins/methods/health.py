@@ -137,6 +137,7 @@ def finite(subject: Subject, _: NoParameters) -> Outcome:
                 if finding.status == "fail" and not figures:
                     figures = _growth_figure(table, name)
         used.append(Rows(dataset=table.dataset.name, columns=tuple(columns), start=0, stop=table.dataset.rows))
+    findings = _once_for_each_case(findings, subject)
     if checked and not findings:
         text = f"All {checked} values are finite, and none runs away."
         findings.append(Finding(kind="finite", status="pass", summary=text, numerical=False))
@@ -152,6 +153,24 @@ def finite(subject: Subject, _: NoParameters) -> Outcome:
     )
 
 
+def _once_for_each_case(findings: list[Finding], subject: Subject) -> list[Finding]:
+    """A divergence shows in every table of its case, and the first of them speaks for the rest."""
+    cases: dict[str, list[Finding]] = {}
+    said = []
+    for finding in findings:
+        case = subject.tables[finding.dataset or ""].dataset.metadata.get("case")
+        if isinstance(case, str) and finding.status == "fail":
+            cases.setdefault(case, []).append(finding)
+        else:
+            said.append(finding)
+    for lead, *rest in cases.values():
+        others = len({each.dataset for each in rest} - {lead.dataset})
+        more = f" It shows in {others} more {'table' if others == 1 else 'tables'}." if others else ""
+        alike = [each for each in (lead, *rest) if (each.dataset, each.topic) == (lead.dataset, lead.topic)]
+        said += [each.model_copy(update={"summary": each.summary + more}) for each in alike]
+    return said
+
+
 def _damage(table: Table, column: str, y: Array, all_lost: bool) -> Finding | None:
     """A blow-up does not recover, and is announced by growth or takes every column with it; the rest are gaps."""
     bad = ~(np.abs(y) < OVERFLOW)
@@ -159,29 +178,45 @@ def _damage(table: Table, column: str, y: Array, all_lost: bool) -> Finding | No
     good = np.flatnonzero(~bad)
     count, total = int(bad.sum()), len(y)
     lost = int(good[-1]) + 1 if len(good) else 0
+    counts = table.dataset.metadata.get("unwritten")
+    if isinstance(counts, dict) and counts.get(column) == count:
+        return _unwritten(table, column, y, good)
     if 0 < lost < total and _evolves(table):
         where = _place(table, lost)
         if overflowed[lost:].any() or all_lost or _growth(y[good]) > 100:
             what = "overflows" if overflowed[lost] else "becomes NaN"
             text = f"{column} {what} at {where} and never recovers: the run diverged."
-            return _finding(table, column, "blow_up", "fail", -lost, text, _BLOW_UP_ADVICE)
+            return _finding(table, column, "blow_up", "fail", -lost, text, _BLOW_UP_ADVICE, lost)
         # One last row with a gap is a file cut in mid-line.
         if total - lost > 1:
             text = f"{column} has no values from {where} on ({total - lost} of {total} rows), with no growth before."
             advice = "Check whether the solver wrote NaN here or only stopped recording this column."
-            return _finding(table, column, "ends_early", "warn", total - lost, text, advice)
+            return _finding(table, column, "ends_early", "warn", total - lost, text, advice, lost)
     if len(good) and (runaway := _runaway(table, column, y[good])):
         return runaway
     # A rate or ratio is often undefined in the first row alone.
     if overflowed[1:].any():
-        first = _place(table, int(overflowed.argmax()))
+        row = int(overflowed.argmax())
+        first = _place(table, row)
         text = f"{column} is infinite or overflows in {int(overflowed.sum())} of {total} rows, first at {first}."
-        return _finding(table, column, "overflow", "warn", count, text, "Look for a division by zero at that row.")
+        return _finding(table, column, "overflow", "warn", count, text, "Look for a division by zero at that row.", row)
     if not len(good) and all_lost and _evolves(table):
         text = f"{column} holds no finite value in any of its {total} rows."
         return _finding(table, column, "blow_up", "fail", 0, text, "Check the initial state and the inputs.")
     text = f"{column} has no finite value in {count} of {total} rows; the checks leave those out."
-    return _finding(table, column, "missing", "note", count, text)
+    return _finding(table, column, "missing", "note", count, text, row=int(bad.argmax()))
+
+
+def _unwritten(table: Table, column: str, y: Array, good: Array) -> Finding:
+    """The reader knows that these gaps were never written, so they are no NaN that the solver computed."""
+    if runaway := _runaway(table, column, y[good]):
+        return runaway
+    count, lost = len(y) - len(good), int(good[-1]) + 1 if len(good) else 0
+    if 0 < lost < len(y) - 1 and _evolves(table):
+        text = f"{column} was not written from {_place(table, lost)} on ({len(y) - lost} of {len(y)} rows)."
+        return _finding(table, column, "ends_early", "warn", count, text, "Check why its output stopped.", lost)
+    text = f"{column} was not written in {count} of {len(y)} rows; the checks leave those out."
+    return _finding(table, column, "unwritten", "note", count, text, row=int(np.isnan(y).argmax()))
 
 
 def _runaway(table: Table, column: str, y: Array) -> Finding | None:
@@ -193,9 +228,10 @@ def _runaway(table: Table, column: str, y: Array) -> Finding | None:
     if size < 1e3:
         return None
     text = f"{column} grows {format_number(growth, 2)}-fold to {format_number(peak)} and is still growing at the end"
+    row = int((np.abs(table[column]) > 10 * peak / growth).argmax())  # Where it first leaves its early range.
     if size < 1e6:
-        return _finding(table, column, "runaway", "warn", size, f"{text}.", "Check that this growth is physical.")
-    return _finding(table, column, "runaway", "fail", size, f"{text}: the run diverged.", _BLOW_UP_ADVICE)
+        return _finding(table, column, "runaway", "warn", size, f"{text}.", "Check that this growth is physical.", row)
+    return _finding(table, column, "runaway", "fail", size, f"{text}: the run diverged.", _BLOW_UP_ADVICE, row)
 
 
 def _sawtooth(table: Table, column: str, y: Array) -> Finding | None:
@@ -211,7 +247,7 @@ def _sawtooth(table: Table, column: str, y: Array) -> Finding | None:
         f"{column} zigzags from row to row at the end, by {format_number(float(size[-1]) / 2)} and more each time, "
         "as a scheme does past its stability limit."
     )
-    return _finding(table, column, "sawtooth", "warn", float(size[-1] / size[0]), text, _BLOW_UP_ADVICE)
+    return _finding(table, column, "sawtooth", "warn", float(size[-1] / size[0]), text, _BLOW_UP_ADVICE, len(y) - 1)
 
 
 def _growth(y: Array) -> float:
@@ -238,8 +274,16 @@ def _place(table: Table, row: int) -> str:
 
 
 def _finding(
-    table: Table, column: str, topic: str, status: FindingStatus, size: float, text: str, advice: str | None = None
+    table: Table,
+    column: str,
+    topic: str,
+    status: FindingStatus,
+    size: float,
+    text: str,
+    advice: str | None = None,
+    row: int | None = None,
 ) -> Finding:
+    first, stride = table.dataset.first_line, table.dataset.metadata.get("lines_per_row")
     return Finding(
         kind="finite",
         topic=topic,
@@ -248,6 +292,7 @@ def _finding(
         column=column,
         summary=text,
         advice=advice,
+        line=first + row * stride if first and row and isinstance(stride, int) else None,
         size=size,
         verdict="failed" if status == "fail" else None,
         numerical=False,

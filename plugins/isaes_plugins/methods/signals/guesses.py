@@ -1,4 +1,4 @@
-"""What names and shape suggest about a deterministic signal: a budget, or a cycle."""
+"""What names and shape suggest about a deterministic signal: a budget, a decay or a cycle."""
 
 import re
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from isaes.sdk.dataset import Array
 from isaes.sdk.record import Json
+from isaes_plugins.methods.series import OVERFLOW
 from isaes_plugins.methods.signals.balance import integral
+from isaes_plugins.methods.signals.exponentials import MOST_ROWS, fit_exponential
 from isaes_plugins.methods.signals.periodic import MIN_CYCLES, find_cycles
 
 _SINKS = {
@@ -45,6 +47,42 @@ def budget(quantity: str, x: Array, y: Array, terms: dict[str, tuple[str, Array]
         ((*each, total) for each in choices for total in (False, True)), key=lambda r: gap(*r)
     )
     return {"sources": [*added], "sinks": [*taken], "cumulative": cumulative}
+
+
+def looks_like_decay(x: Array, y: Array) -> bool:
+    """An exponential under a little measuring noise, as opposed to the warm-up of a sampled series.
+
+    A system that relaxes to equilibrium fluctuates as slowly as it relaxes, and is then run for far longer.
+    """
+    noise, swing = float(np.diff(y[len(y) // 2 :]).std()) / np.sqrt(2), abs(float(y[:3].mean() - y[-3:].mean()))
+    if not swing > 15 * noise or not np.abs(y).max() < OVERFLOW:
+        return False
+    span = float(x[-1] - x[0])
+    fit = fit_exponential(x, y, [(rate / span,) for rate in (1, 5, 25, 125)])
+    folds, left = float(fit.rates[0]) * span, np.interp(fit.x, x, y) - fit.model
+    if not 1 < folds < len(y) / 4 or not _is_white(left):
+        return False
+    vanishes = abs(fit.amplitudes[0]) < 0.02 * swing
+    return bool(vanishes or (swing > 50 * noise and np.log(swing / noise) > folds / 3))
+
+
+def looks_like_ringing(x: Array, y: Array) -> bool:
+    """One steady or damped cosine under measuring noise. A thermal oscillation does not keep its phase."""
+    stride = -(-len(x) // MOST_ROWS)
+    x, y = x[::stride], y[::stride]
+    if len(y) < 50 or not np.diff(y).var() < 0.5 * y.var() < OVERFLOW:
+        return False
+    power = np.abs(np.fft.rfft(y - y.mean())) ** 2
+    peak, span = int(power.argmax()), float(x[-1] - x[0])
+    if peak < MIN_CYCLES or power[peak - peak // 3 : peak + peak // 3 + 1].sum() < 0.6 * power.sum():
+        return False
+    starts = [(rate / span, 2 * np.pi * (peak + off) / span) for rate in (0, 3, 10) for off in (-0.4, 0, 0.4)]
+    fit = fit_exponential(x, y, [*starts])
+    return fit.misfit < 0.4 and _is_white(y - fit.model)
+
+
+def _is_white(left: Array) -> bool:
+    return bool(left[1:] @ left[:-1] < 0.3 * (left @ left))
 
 
 def looks_periodic(x: Array, y: Array) -> bool:

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from isaes.sdk.dataset import Array
-from isaes_plugins.readers.ngspice.deck import Deck
+from isaes_plugins.readers.ngspice.deck import GROUND, TERMINALS, Deck
 
 MOST_UNKNOWNS = 200
 FASTEST = 1e6
 """In units of one over the duration. Faster poles cannot be told from those at infinity."""
-_TERMINALS = {"r": 2, "l": 2, "c": 2, "v": 2, "i": 2, "e": 4, "g": 4}
-_GROUND = ("0", "gnd")
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,15 @@ class Network:
         name = re.sub(r"^i\((.*)\)$", r"\1#branch", vector.lower().replace(" ", ""))
         match = re.fullmatch(r"v\(([^(),]+)(?:(?:,|\)-v\()([^(),]+))?\)", name)
         ends = (match[1], match[2] or "0") if match else (name, "0")
-        return _across(self.unknowns, *ends) if {*ends} <= {*self.unknowns, *_GROUND} else None
+        return _across(self.unknowns, *ends) if {*ends} <= {*self.unknowns, *GROUND} else None
 
 
 def linear_network(deck: Deck) -> Network | None:
     """None unless every element is a plain R, L, C, source or voltage-controlled source."""
-    if not deck.whole or any(len(words) <= _TERMINALS.get(words[0][0], len(words)) for words in deck.elements):
+    if not deck.whole or any(len(words) <= TERMINALS.get(words[0][0], len(words)) for words in deck.elements):
         return None
-    nodes = {node for words in deck.elements for node in words[1 : 1 + _TERMINALS[words[0][0]]]}
-    unknowns = sorted(nodes - {*_GROUND}) + [f"{words[0]}#branch" for words in deck.elements if words[0][0] in "lve"]
+    nodes = {node for words in deck.elements for node in words[1 : 1 + TERMINALS[words[0][0]]]}
+    unknowns = sorted(nodes - {*GROUND}) + [f"{words[0]}#branch" for words in deck.elements if words[0][0] in "lve"]
     if not 0 < len(unknowns) <= MOST_UNKNOWNS:
         return None
     conductance, storage = np.zeros((2, len(unknowns), len(unknowns)))
@@ -63,7 +61,7 @@ def linear_network(deck: Deck) -> Network | None:
         if kind in "vi":
             inputs[name] = branch if kind == "v" else -across
             continue
-        written, *options = words[_TERMINALS[kind] :]
+        written, *options = words[TERMINALS[kind] :]
         value = deck.number(written.removeprefix(f"{kind}="))
         if not value or any(not option.startswith("ic=") for option in options):
             return None

@@ -4,6 +4,7 @@ import posixpath
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from isaes.sdk.errors import Unreadable
@@ -15,6 +16,7 @@ from isaes_plugins.readers.openfoam.dictionary import Dictionary, number, parse,
 PROGRAM = re.compile(rb"^Exec {3}: (?:\S*/)?(\S+)([^\n]*)", re.MULTILINE)
 SOLVER = re.compile(r"(?!potential|.*To)\w+Foam|foam(Multi)?Run")
 _START = re.compile(rb"Create \w*[mM]esh[^\n]* for time = (\d[\d.]*(?:e[-+]?\d+)?)")
+_CLOCK = re.compile(rb"\nDate {3}: (\w+ \d+ \d+)\s+Time {3}: ([\d:]+)")
 _STEADY = re.compile(rb"^SIMPLE: |in steady-state mode|^Exec {3}: \S*[sS]imple\w*Foam", re.MULTILINE)
 _CELLS = (
     ("checkMesh", rb"\n +cells: +(\d+)"),
@@ -32,6 +34,13 @@ def is_log(file: RunFile) -> bool:
 def start_time(log: RunFile) -> float:
     match = _START.search(log.head())
     return float(match[1]) if match else 0.0
+
+
+def _launched(log: RunFile) -> datetime | None:
+    if match := _CLOCK.search(log.head()):
+        with suppress(ValueError):
+            return datetime.strptime(b" ".join(match.groups()).decode(), "%b %d %Y %H:%M:%S")
+    return None
 
 
 @dataclass
@@ -79,6 +88,20 @@ class Case:
                     if match := PROGRAM.search(plain_lines(file.head())):
                         found.append((match[1].decode(errors="replace"), file))
         return found
+
+    def resumed_at(self, log: RunFile, solver: str, reached: float, crashed: bool) -> float | None:
+        """The time from which another log takes over from this one."""
+        start, launched, times = start_time(log), _launched(log), []
+        for program, other in self.logs:
+            if other.name == log.name or not (program == solver or SOLVER.fullmatch(program)):
+                continue
+            time, clock = start_time(other), _launched(other)
+            delay = (clock - launched).total_seconds() if clock and launched else 0
+            # A log left from an earlier attempt must not excuse a crash.
+            resumes = start < time <= reached and not (crashed and delay < 0)
+            if resumes or (crashed and program == solver and time == start and delay > 0):
+                times.append(time)
+        return min(times, default=None)
 
     def dictionary(self, name: str) -> Dictionary:
         def include(other: str) -> str:

@@ -38,6 +38,8 @@ class _Part:
     comments: list[str]
     first_line: int
     skipped: list[Skipped]
+    unbroken: bool = False
+    """Whether every line below the header is a row."""
 
 
 def recognises(file: RunFile) -> bool:
@@ -95,7 +97,8 @@ def _parse(file: RunFile) -> _Part:
         strays.append(content.count(b"\n") + 1)
     reason = f"{len(strays)} cut or irregular lines, from line {strays[0]}" if strays else None
     columns = {name: np.where(y < _UNSET, np.nan, y) for name, y in zip(names, rows.columns, strict=True)}
-    return _Part(columns, comments, first_line, [Skipped(file=file.name, reason=reason)] if reason else [])
+    skipped = [Skipped(file=file.name, reason=reason)] if reason else []
+    return _Part(columns, comments, first_line, skipped, body.count(b"\n") == len(rows.columns[0]))
 
 
 def _names(comments: list[str], width: int) -> list[str]:
@@ -125,7 +128,9 @@ def _history(file: RunFile, parts: list[_Part], case: Case) -> Reading:
     comments, axis = parts[-1].comments, next(iter(columns))
     probes = [match for line in comments if (match := _PROBE.match(line))]
     groups = _monitored(file, list(columns)[1:], comments)
-    metadata: Json = {"understood": True, "monitor": bool(groups), "restarts": len(parts) - 1}
+    metadata: Json = {"understood": True, "monitor": bool(groups), "restarts": len(parts) - 1, "case": case.root}
+    if len(parts) == 1 and parts[0].unbroken and len(columns[axis]) == len(parts[0].columns[axis]):
+        metadata["lines_per_row"] = 1
     if probes:
         metadata["probes"] = {f"probe{each[1]}": [to_number(x) for x in each[2].split()] for each in probes}
     layout: Layout = "iterations" if case.steady else "series"

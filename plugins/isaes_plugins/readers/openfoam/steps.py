@@ -20,6 +20,13 @@ class Steps:
     places: Array
     """Where each step begins in the log."""
     last_begun: float | None
+    unwritten: tuple[str, ...] = ()
+    """The columns that the solver did not live to print in its last step."""
+
+    def until(self, time: float) -> "Steps":
+        kept = self.columns["Time"] <= time if self.columns else slice(0)
+        columns = {name: values[kept] for name, values in self.columns.items()}
+        return Steps(columns, self.fields, self.places[kept], self.last_begun)
 
 
 def read_steps(scanner: Scanner, start: int, stop: int, keep_unfinished: bool) -> Steps:
@@ -77,7 +84,10 @@ def read_steps(scanner: Scanner, start: int, stop: int, keep_unfinished: bool) -
         kept[-1] = False
     if not kept.all():
         columns = {name: values[kept] for name, values in columns.items()}
-    return Steps(columns, list(residuals), starts[kept], float(times[-1]))
+    last_step = scanner.content[starts[-1] : stop]
+    broke_off = kept[-1] and not re.search(rb"(?i)\nExecutionTime|\bnan\b", last_step)
+    unwritten = tuple(name for name, values in columns.items() if broke_off and np.isnan(values[-1]))
+    return Steps(columns, list(residuals), starts[kept], float(times[-1]), unwritten)
 
 
 def latest_rows(times: Array) -> Array:
