@@ -1,18 +1,31 @@
 """Adapters for model providers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib import import_module
 
 from isaes.sdk.hooks import hookimpl
 from isaes.sdk.investigator import Investigator
 from isaes.sdk.provider import ModelSettings, Provider
+from isaes_plugins.providers.prices import list_cost
 
 
 @hookimpl
 def isaes_providers() -> Iterable[Provider]:
-    return [Provider("openai-compatible", _openai_compatible)]
+    return [
+        Provider("openai", _lazily("responses", "Responses"), partial(list_cost, "openai")),
+        Provider("openai-compatible", _lazily("chat_completions", "compatible")),
+        Provider("deepseek", _lazily("chat_completions", "deepseek"), partial(list_cost, "deepseek")),
+        Provider("gemini", _lazily("gemini", "Gemini"), partial(list_cost, "google")),
+        Provider("anthropic", _lazily("anthropic", "Anthropic"), partial(list_cost, "anthropic")),
+    ]
 
 
-def _openai_compatible(settings: ModelSettings) -> Investigator:
-    from isaes_plugins.providers.chat_completions import connect
+def _lazily(module: str, name: str) -> Callable[[ModelSettings], Investigator]:
+    """Listing the providers must not load httpx."""
 
-    return connect(settings)
+    def connect(settings: ModelSettings) -> Investigator:
+        adapter: Investigator = getattr(import_module(f"{__name__}.{module}"), name)(settings)
+        return adapter
+
+    return connect

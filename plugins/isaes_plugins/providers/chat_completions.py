@@ -1,78 +1,78 @@
-"""The Chat Completions protocol, as OpenAI, Ollama, llama.cpp and vLLM speak it."""
+"""The Chat Completions protocol, as OpenAI, DeepSeek, Ollama, llama.cpp and vLLM speak it."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
+import httpx
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt
 
-from isaes.sdk.errors import BadInput
 from isaes.sdk.investigator import Conversation, Reply, TokenUsage, ToolCall, Turn
-from isaes.sdk.provider import Failure, ModelSettings
+from isaes.sdk.provider import ModelSettings
 from isaes.sdk.record import Json
-from isaes_plugins.providers.endpoint import Endpoint, Rejection, address
+from isaes_plugins.providers import history
+from isaes_plugins.providers.dropping import check_nothing_dropped
+from isaes_plugins.providers.endpoint import Endpoint, address, bearer, hosted
 
 
 @dataclass(frozen=True)
 class Dialect:
     """Where servers of this protocol differ."""
 
-    # Ollama reads no other name, and ignores the newer one without a word.
+    # Ollama and DeepSeek read no other name, and ignore the newer one without a word.
     output_cap: str = "max_tokens"
     extra: Json = field(default_factory=dict)
+    no_reasoning: Json = field(default_factory=lambda: {"reasoning_effort": "none"})
+    assistant_defaults: Json = field(default_factory=dict)
+    """Fields without which a past assistant message is rejected."""
+    may_drop: bool = True
+    """Whether the server might discard what does not fit, where a hosted provider rejects it."""
 
 
 # OpenAI's reasoning models reject `max_tokens`, and without `store` a project setting decides what is kept.
-OPENAI = Dialect("max_completion_tokens", {"store": False})
-DIALECTS = {".api.openai.com": OPENAI, ".openai.azure.com": OPENAI}
+OPENAI = Dialect("max_completion_tokens", {"store": False}, may_drop=False)
+DEEPSEEK = Dialect(
+    no_reasoning={"thinking": {"type": "disabled"}}, assistant_defaults={"reasoning_content": ""}, may_drop=False
+)
+DIALECTS = {".api.openai.com": OPENAI, ".openai.azure.com": OPENAI, ".api.deepseek.com": DEEPSEEK}
 """By how the host's name ends."""
 
-WORDING: dict[Failure, str] = {
-    "provider_quota": r"insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|usage_limit_exceeded",
-    "provider_capacity": r"context_length_exceeded|exceed_context_size|max(imum)? (context|model) length"
-    r"|prompt (is )?too long",
-    "provider_refusal": r"content_filter|content_policy_violation",
-}
-"""Looked for before the status, because a spent quota shares 429 with throttling and an overflow is a plain 400."""
-
-STATUSES: dict[int, Failure] = {
-    401: "provider_key",
-    402: "provider_quota",
-    413: "provider_capacity",
-    429: "provider_throttled",
-    503: "provider_throttled",
-    504: "uncertain_request",  # a gateway gave up; the model behind it may have finished
-    529: "provider_throttled",
-}
-"""500 is absent: llama.cpp uses it for faults that no wait will cure."""
-
-NOT_RUN = json.dumps({"error": "This call was not run."})
+PATH = "/chat/completions"
+UNFINISHED = ("length", "model_length", "abort", "aborted", "error", "insufficient_system_resource")
 
 
-def connect(settings: ModelSettings) -> "ChatCompletions":
-    host = "." + address(settings.base_url, "").host
-    return ChatCompletions(settings, next((DIALECTS[end] for end in DIALECTS if host.endswith(end)), Dialect()))
+def compatible(settings: ModelSettings) -> "ChatCompletions":
+    url = address(settings.base_url, PATH)
+    dialect = next((DIALECTS[end] for end in DIALECTS if f".{url.host}".endswith(end)), Dialect())
+    return ChatCompletions(url, settings, dialect)
+
+
+def deepseek(settings: ModelSettings) -> "ChatCompletions":
+    return ChatCompletions(hosted(settings, "https://api.deepseek.com", PATH), settings, DEEPSEEK)
 
 
 class ChatCompletions:
-    def __init__(self, settings: ModelSettings, dialect: Dialect) -> None:
-        if not settings.model.strip():
-            raise BadInput("PF_AI_MODEL is not set; name a model that can call tools.")
+    def __init__(self, url: httpx.URL, settings: ModelSettings, dialect: Dialect) -> None:
+        self._endpoint = Endpoint(url, settings, bearer)
+        self._dialect = dialect
+        self._images = settings.image_inputs
         self._options: Json = {"model": settings.model, dialect.output_cap: settings.max_output_tokens, **dialect.extra}
-        self._endpoint = Endpoint(address(settings.base_url, "/chat/completions"), settings, _bearer, _classify)
+        if effort := settings.reasoning_effort:
+            self._options |= dialect.no_reasoning if effort == "none" else {"reasoning_effort": effort}
 
     async def respond(self, conversation: Conversation) -> Reply:
         messages: list[JsonValue] = [
             {"role": "system", "content": conversation.instructions},
             {"role": "user", "content": conversation.briefing},
         ]
-        messages += [message for turn in conversation.turns for message in _messages(turn)]
+        messages += [each for turn in conversation.turns for each in _messages(turn, self._dialect, self._images)]
         request: Json = {**self._options, "messages": messages}
         if conversation.tools:
             request["tools"] = [{"type": "function", "function": tool.model_dump()} for tool in conversation.tools]
-        return _reply(await self._endpoint.post(request, _Completion), len(conversation.turns))
+        reply = await self._endpoint.post(request, lambda body: _reply(body, len(conversation.turns)))
+        if self._dialect.may_drop:
+            check_nothing_dropped(conversation, reply)
+        return reply
 
     async def aclose(self) -> None:
         await self._endpoint.aclose()
@@ -112,12 +112,14 @@ class _Choice(BaseModel):
 
 class _PromptDetails(BaseModel):
     cached_tokens: NonNegativeInt | None = None
+    cache_write_tokens: NonNegativeInt | None = None
 
 
 class _Usage(BaseModel):
     prompt_tokens: NonNegativeInt | None = None
     completion_tokens: NonNegativeInt | None = None
     prompt_tokens_details: _PromptDetails | None = None
+    prompt_cache_hit_tokens: NonNegativeInt | None = None
 
 
 class _Completion(BaseModel):
@@ -125,7 +127,8 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
-def _reply(completion: _Completion, turn: int) -> Reply:
+def _reply(body: str, turn: int) -> Reply:
+    completion = _Completion.model_validate_json(body)
     choice = completion.choices[0]
     message = choice.message
     calls: dict[str, ToolCall] = {}
@@ -146,10 +149,10 @@ def _reply(completion: _Completion, turn: int) -> Reply:
     )
 
 
-def _ending(choice: _Choice) -> Literal["complete", "truncated", "refused"]:
+def _ending(choice: _Choice) -> history.Ending:
     if choice.message.refusal or choice.finish_reason == "content_filter":
         return "refused"
-    if choice.finish_reason in ("length", "model_length", "abort", "error"):
+    if choice.finish_reason in UNFINISHED:
         return "truncated"
     return "complete"
 
@@ -158,38 +161,31 @@ def _usage(usage: _Usage | None) -> TokenUsage | None:
     """None where the server counted nothing, so that the call does not pass for free."""
     if usage is None or not usage.prompt_tokens or usage.completion_tokens is None:
         return None
-    cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
-    return TokenUsage(input=usage.prompt_tokens, output=usage.completion_tokens, cached=cached or 0)
+    details = usage.prompt_tokens_details or _PromptDetails()
+    return TokenUsage(
+        input=usage.prompt_tokens,
+        output=usage.completion_tokens,
+        cached=details.cached_tokens or usage.prompt_cache_hit_tokens or 0,
+        cache_written=details.cache_write_tokens or 0,
+    )
 
 
-def _messages(turn: Turn) -> Iterator[Json]:
-    reply = turn.reply
-    plain: Json = {"role": "assistant", "content": reply.text}
-    message = dict(reply.native) if isinstance(reply.native, dict) else plain
-    # Servers parse the arguments in the history, so a half-written call would fail every later request.
-    calls = reply.calls if reply.ending == "complete" else ()
-    if not calls:
+def _messages(turn: Turn, dialect: Dialect, image_inputs: bool) -> Iterator[Json]:
+    reply, answers = turn.reply, history.answers(turn, image_inputs)
+    message: Json = dict(reply.native) if isinstance(reply.native, dict) else {"role": "assistant"}
+    message |= {name: value for name, value in dialect.assistant_defaults.items() if message.get(name) is None}
+    if not answers:
         message.pop("tool_calls", None)
-        message["content"] = message.get("content") or ""
-    elif "tool_calls" not in message:
-        message["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            for call in calls
-        ]
+        message["content"] = message.get("content") or history.words(reply)
     yield message
-    for index, call in enumerate(calls):
-        result = turn.results[index] if index < len(turn.results) else NOT_RUN
-        yield {"role": "tool", "tool_call_id": call.id, "content": result}
-    if turn.remark:
-        yield {"role": "user", "content": turn.remark}
-
-
-def _bearer(key: str) -> dict[str, str]:
-    return {"Authorization": f"Bearer {key}"} if key else {}
-
-
-def _classify(rejection: Rejection) -> Failure:
-    for reason, wording in WORDING.items():
-        if re.search(wording, rejection.body, re.IGNORECASE):
-            return reason
-    return STATUSES.get(rejection.status, "provider_error")
+    # A tool message holds only text, and nothing may come between the results.
+    images: list[JsonValue] = []
+    for answer in answers:
+        yield {"role": "tool", "tool_call_id": answer.call.id, "content": answer.text}
+        if answer.images:
+            images.append({"type": "text", "text": answer.caption})
+            images += [{"type": "image_url", "image_url": {"url": url}} for url in answer.image_urls]
+    if images:
+        yield {"role": "user", "content": images}
+    if remark := history.remark(turn):
+        yield {"role": "user", "content": remark}

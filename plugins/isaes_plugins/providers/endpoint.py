@@ -2,22 +2,20 @@
 
 import asyncio
 import json
-import math
 import re
+import ssl
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from contextlib import suppress
+from functools import cache
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from isaes.sdk.errors import BadInput, explain
+from isaes.sdk.investigator import Reply
 from isaes.sdk.provider import Failure, ModelSettings, ProviderError
 from isaes.sdk.record import Json
-
-Shape = TypeVar("Shape", bound=BaseModel)
+from isaes_plugins.providers.rejections import Diagnosis, Rejection, diagnose, own_words
 
 CONNECT_SECONDS = 15
 QUOTED_CHARACTERS = 400
@@ -33,14 +31,6 @@ ADVICE: dict[Failure, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Rejection:
-    """A response that is no reply."""
-
-    status: int
-    body: str
-
-
 class Endpoint:
     """An adapter supplies the address, the header that carries the key, and how to tell its rejections apart."""
 
@@ -49,34 +39,46 @@ class Endpoint:
         url: httpx.URL,
         settings: ModelSettings,
         headers: Callable[[str], Mapping[str, str]],
-        classify: Callable[[Rejection], Failure],
+        diagnose: Callable[[Rejection], Diagnosis] = diagnose,
     ) -> None:
-        self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
-        if not re.fullmatch(r"[!-~]*", self._key):
-            raise BadInput("PF_AI_API_KEY holds a space or a character that no key has; copy it again.")
+        if not settings.model.strip():
+            raise BadInput("PF_AI_MODEL is not set; name a model that can call tools.")
+        key = settings.api_key.get_secret_value() if settings.api_key else ""
+        if not re.fullmatch(r"[!-~]*", key):
+            raise BadInput("PF_AI_API_KEY holds a line break, a space or a non-ASCII character; copy it again.")
+        self._echo = _echo(key)
         self._url = url
         self._place = url.netloc.decode()
-        self._classify = classify
+        self._diagnose = diagnose
         self._seconds = settings.timeout_seconds
-        self._client = httpx.AsyncClient(
-            headers={"Content-Type": "application/json", **headers(self._key)},
-            timeout=httpx.Timeout(None, connect=min(CONNECT_SECONDS, self._seconds / 2)),
-            follow_redirects=False,
-            # A cluster's proxy variables must not carry a conversation with a local model off the machine.
-            trust_env=not re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", url.host),
-        )
+        try:
+            self._client = httpx.AsyncClient(
+                headers={"Content-Type": "application/json", **headers(key)},
+                verify=_tls(),
+                # Connecting and the TLS handshake each get this long, and both must end before the deadline does.
+                timeout=httpx.Timeout(None, connect=min(CONNECT_SECONDS, self._seconds / 3)),
+                follow_redirects=False,
+                # A cluster's proxy variables must not carry a conversation with a local model off the machine.
+                trust_env=not re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", url.host),
+            )
+        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+            variables = "SSL_CERT_FILE, SSL_CERT_DIR or a proxy variable"
+            raise BadInput(f"{variables} cannot be used ({type(error).__name__}).") from None
 
-    async def post(self, request: Json, shape: type[Shape]) -> Shape:
-        """Makes exactly one request. Raises ProviderError unless the response has the shape of a reply."""
+    async def post(self, request: Json, read: Callable[[str], Reply]) -> Reply:
+        """Makes exactly one request. `read` raises ValidationError for a body that is no reply."""
         response = await self._send(request)
-        body = self._without_key(response.text)
+        body = response.text
+        with suppress(ValueError, RecursionError):  # JSON has many spellings of a key; this leaves one
+            body = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace").decode()
+        body = self._without_key(body)
         if not response.is_success:
             raise self._rejected(response, body)
         try:
-            return shape.model_validate_json(body)
+            return read(body)
         except ValidationError as error:
             # Gateways report some upstream errors with a 200.
-            if _own_words(body):
+            if own_words(body):
                 raise self._rejected(response, body) from None
             message = f"{self._place} sent something that is not a model's reply ({explain(error)})."
             raise ProviderError("provider_error", f"{message} Check PF_AI_BASE_URL.") from None
@@ -93,7 +95,7 @@ class Endpoint:
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             message = f"Could not reach {self._place} ({self._cause(error)}). Check the server and PF_AI_BASE_URL."
             raise ProviderError("provider_unreachable", message) from None
-        except (httpx.RequestError, TimeoutError) as error:
+        except (httpx.RequestError, ssl.SSLError, TimeoutError) as error:
             cause = f"waited {self._seconds:g} s" if isinstance(error, TimeoutError) else self._cause(error)
             message = f"{self._place} gave no complete reply ({cause}). The request may have been billed."
             raise ProviderError("uncertain_request", message) from None
@@ -103,24 +105,29 @@ class Endpoint:
         if 300 <= status < 400:
             message = f"{self._place} answered with a redirect, which is not followed; correct PF_AI_BASE_URL."
             return ProviderError("provider_error", message)
-        reason = self._classify(Rejection(status, body))
-        words = " ".join(self._without_key(_own_words(body) or body).split())[:QUOTED_CHARACTERS]
+        reason, delay = self._diagnose(Rejection(status, body, response.headers, len(response.request.content)))
+        words = " ".join((own_words(body) or body).split())[:QUOTED_CHARACTERS]
+        if "reasoning_effort" in words:
+            words += " (see PF_AI_REASONING_EFFORT)"
         message = f"{ADVICE.get(reason, '')} {self._place} answered {status}: {words or 'no explanation'}".strip()
-        return ProviderError(
-            reason, message, _retry_after(response.headers) if reason == "provider_throttled" else None
-        )
+        return ProviderError(reason, message, delay if reason == "provider_throttled" else None)
 
     def _cause(self, error: Exception) -> str:
         return self._without_key(str(error)) or type(error).__name__
 
     def _without_key(self, text: str) -> str:
-        if len(self._key) < SHORTEST_SECRET:
-            return text
-        escaped = json.dumps(self._key)[1:-1]
-        for spelling in (escaped.replace("/", "\\/"), escaped, self._key):
-            text = text.replace(spelling, "[key]")
-        # OpenAI echoes a key with only its middle starred out.
-        return re.sub(rf"{re.escape(self._key[:3])}[\w-]{{0,20}}\*{{3,}}[\w-]{{0,8}}", "[key]", text)
+        return self._echo.sub("[key]", text) if self._echo else text
+
+
+def bearer(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def hosted(settings: ModelSettings, base_url: str, path: str) -> httpx.URL:
+    """The provider's own address, which needs a key, unless PF_AI_BASE_URL names a gateway."""
+    if not settings.base_url and not settings.api_key:
+        raise BadInput("PF_AI_API_KEY is not set, and this provider needs it.")
+    return address(settings.base_url or base_url, path)
 
 
 def address(base_url: str | None, path: str) -> httpx.URL:
@@ -139,28 +146,16 @@ def address(base_url: str | None, path: str) -> httpx.URL:
     return url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path)
 
 
-def _own_words(body: str) -> str | None:
-    """The message in an error envelope, nested or flat."""
-    try:
-        envelope = json.loads(body)
-    except ValueError:
+def _echo(key: str) -> re.Pattern[str] | None:
+    """The key, plain or escaped for JSON or a URL, and as OpenAI and DeepSeek echo it, with a part starred out."""
+    if len(key) < SHORTEST_SECRET:
         return None
-    match envelope:
-        case {"error": {"message": str(words)}} | {"error": str(words)} | {"message": str(words)}:
-            return words
-    return None
+    whole = "".join(c if c.isalnum() else rf"(?:\\{{0,3}}{re.escape(c)}|(?i:%{ord(c):02x}))" for c in key)
+    head, tail = re.escape(key[:3]), re.escape(key[-4:])
+    return re.compile(rf"{whole}|{head}[\w-]{{0,20}}\*{{3,}}[\w-]{{0,8}}|\*{{3,4}}{tail}")
 
 
-def _retry_after(headers: httpx.Headers) -> float | None:
-    for name, unit in (("retry-after-ms", 1e-3), ("retry-after", 1)):
-        try:
-            seconds = float(headers[name]) * unit
-        except (KeyError, ValueError):
-            continue
-        if math.isfinite(seconds):
-            return max(seconds, 0)
-    try:
-        when = parsedate_to_datetime(headers["retry-after"])
-    except (KeyError, ValueError):
-        return None
-    return max((when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds(), 0)
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the trusted certificates is nearly all the cost of a client, so all clients share them."""
+    return httpx.create_ssl_context()
