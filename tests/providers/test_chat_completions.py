@@ -1,48 +1,22 @@
-import asyncio
 import json
-import socket
 import subprocess
 import sys
-import time
 import traceback
 
 import pytest
 
 from isaes.sdk.errors import BadInput
-from isaes.sdk.investigator import Conversation, Reply, TokenUsage, ToolSpec, Turn
+from isaes.sdk.investigator import TokenUsage, ToolSpec
 from isaes.sdk.provider import ModelSettings, ProviderError
-from isaes_plugins.providers import isaes_providers
-from tests.support.chat_server import ChatServer, HangUp, HttpError
+from tests.providers import talking
+from tests.providers.talking import KEY, PROVIDERS, talk
+from tests.support.chat_server import ChatServer, HttpError
 
-KEY = "sk-test/0123456789abcdef"
-TOOLS = [ToolSpec(name="add", description="Adds.", parameters={"type": "object", "properties": {}})]
-[PROVIDER] = [each for each in isaes_providers() if each.name == "openai-compatible"]
-
-
-def talk(url, rounds=1, **settings):
-    """Answers each call with its own id, and stores each reply as the journal would."""
-
-    async def run():
-        model = PROVIDER.connect(ModelSettings(**{"model": "m", "base_url": url, "api_key": KEY, **settings}))
-        turns = []
-        try:
-            for _ in range(rounds):
-                reply = await model.respond(Conversation("Investigate.", "{}", TOOLS, turns))
-                calls = reply.calls if reply.ending == "complete" else ()
-                results = [json.dumps({"id": call.id}) for call in calls]
-                turns.append(Turn(Reply.model_validate_json(reply.canonical()), results, None if calls else "Go on."))
-        finally:
-            await model.aclose()
-        return [turn.reply for turn in turns]
-
-    return asyncio.run(run())
+PROVIDER = PROVIDERS["openai-compatible"]
 
 
 def failure(item, **settings):
-    with ChatServer([item, "unused"]) as server, pytest.raises(ProviderError) as raised:
-        talk(server.url, **settings)
-    assert len(server.requests) == 1
-    return raised.value
+    return talking.failure(ChatServer, item, **settings)
 
 
 def completion(message, finish="stop", **rest):
@@ -127,16 +101,22 @@ def test_a_throttle_carries_its_delay(headers, seconds):
     assert failure(HttpError(429, "", headers)).retry_after_seconds == seconds
 
 
-@pytest.mark.parametrize("echo", [KEY, KEY.replace("/", "\\/"), "sk-test*********cdef", "x" * 390 + KEY])
+@pytest.mark.parametrize(
+    "echo",
+    [
+        KEY,
+        KEY.replace("/", "\\/"),
+        KEY.replace("/", "%2F"),
+        "sk-test*********cdef",
+        "****cdef",
+        "\\u0073" + KEY[1:],
+        "x" * 390 + KEY,
+    ],
+)
 def test_an_echoed_key_is_struck_out(echo):
     error = failure(HttpError(401, '{"error": {"message": "Bad: ' + echo + '"}}'))
     assert "[key]" in str(error)
     assert "sk-t" not in "".join(traceback.format_exception(error))
-
-
-def test_a_key_in_a_reply_is_struck_out():
-    with ChatServer([f"Your key is {KEY}."]) as server:
-        assert KEY.encode() not in talk(server.url)[0].canonical()
 
 
 def test_a_redirect_is_not_followed():
@@ -151,16 +131,6 @@ def test_a_local_model_is_not_reached_through_a_proxy(monkeypatch):
         monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
         monkeypatch.setenv("no_proxy", "")
         assert talk(server.url)[0].text == "Hello."
-
-
-def test_a_request_that_left_is_uncertain_and_one_that_did_not_is_not():
-    assert failure(HangUp()).reason == "uncertain_request"
-    assert failure(lambda _: time.sleep(1.2) or HangUp(), timeout_seconds=0.6).reason == "uncertain_request"
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(ProviderError) as raised:
-            talk(f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
-    assert raised.value.reason == "provider_unreachable"
 
 
 @pytest.mark.parametrize(
@@ -184,25 +154,64 @@ def test_listing_providers_does_not_load_httpx():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("folder", ["openai-chat", "ollama", "llamacpp"])
-def test_recordings_replay(shared, folder):
-    paths = sorted((shared / "recordings" / folder).glob("*.json"))
-    assert paths
-    for path in paths:
-        exchanges = json.loads(path.read_text())
-        script = [HttpError(exchange["status"], exchange["response"]) for exchange in exchanges]
-        if path.stem.startswith("error"):
-            error = failure(script[0])
-            assert error.reason == ("provider_capacity" if "context" in path.stem else "provider_error"), path
-            assert exchanges[0]["response"]["error"]["message"] in str(error)
-            continue
-        with ChatServer([*script, "Done."]) as server:
-            replies = talk(server.url, rounds=len(script) + 1)
-        echoed = [message for message in server.requests[-1]["messages"] if message["role"] == "assistant"]
-        ending = {"truncated": "truncated", "refusal": "refused"}.get(path.stem.split("_")[0], "complete")
-        for exchange, reply, echo in zip(exchanges, replies[:-1], echoed, strict=True):
-            message, usage = exchange["response"]["choices"][0]["message"], exchange["response"]["usage"]
-            assert (reply.ending, reply.native) == (ending, message), path
-            assert [call.id for call in reply.calls] == [call["id"] for call in message.get("tool_calls", [])]
-            assert reply.usage.input + reply.usage.output == usage["total_tokens"]
-            assert echo == message or ending != "complete"
+PROSE = "The energy of the system drifts slowly upward over time, which suggests that the step is too long. "
+NUMBERS = json.dumps({"values": [round(n**0.5, 5) for n in range(300)]})
+MANY_TOOLS = [ToolSpec(name=f"t{n}", description=PROSE * 3, parameters={"type": "object"}) for n in range(15)]
+
+
+def counting(count, item=(("t0", {}),)):
+    """A server whose `count(messages, tools)` gives the prompt tokens that it reports."""
+
+    def answer(request):
+        body = ChatServer.reply(None, item, request, len(request["messages"]))
+        body["usage"]["prompt_tokens"] = count(request["messages"], request["tools"])
+        return HttpError(200, body)
+
+    return ChatServer([answer] * 8)
+
+
+def tokens(*parts, characters=4):
+    return int(len(json.dumps(parts)) / characters)
+
+
+def converse(server, result=NUMBERS):
+    return talk(server.url, rounds=8, instructions=PROSE * 50, tools=MANY_TOOLS, result=result)
+
+
+def test_a_server_that_drops_the_tools_is_named():
+    with (
+        counting(lambda messages, _: tokens(messages, characters=4.5), "I have no tools.") as server,
+        pytest.raises(ProviderError, match="silently drops the tools"),
+    ):
+        converse(server)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("characters", [2.5, 4])
+def test_a_server_that_drops_old_messages_is_named(characters):
+    def within_context(messages, tools):
+        while (count := tokens(messages, tools, characters=characters)) > 16_384 / characters:
+            messages = messages[:1] + messages[2:]
+        return count
+
+    with counting(within_context) as server, pytest.raises(ProviderError, match="drops old messages") as raised:
+        converse(server)
+    assert raised.value.reason == "provider_capacity"
+
+
+@pytest.mark.parametrize("result", [NUMBERS * 3, json.dumps({"text": PROSE * 40}), json.dumps({"s": "=" * 9000}), "{}"])
+@pytest.mark.parametrize(
+    "count",
+    [
+        tokens,
+        lambda *parts: tokens(*parts, characters=2),
+        lambda *parts: tokens(*parts, characters=4.5),
+        lambda messages, tools: tokens(messages[-2:]) if len(messages) > 2 else tokens(messages, tools),
+        lambda *_: 10,
+        lambda *_: 0,
+    ],
+    ids=["estimate", "fine", "coarse", "uncached-only", "placeholder", "none"],
+)
+def test_an_honest_server_raises_no_alarm(count, result):
+    with counting(count) as server:
+        assert len(converse(server, result)) == 8

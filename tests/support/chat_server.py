@@ -27,6 +27,9 @@ class ChatServer:
     A request that breaks the protocol gets a 400, takes no item, and is named in `violations`.
     """
 
+    provider = "openai-compatible"
+    path = "/v1/chat/completions"
+
     def __init__(self, script):
         self.requests = []
         self.headers = []
@@ -52,15 +55,21 @@ class ChatServer:
             self.requests.append(body)
             self.headers.append(headers)
             number = len(self.requests)
-            if path != "/v1/chat/completions":
+            if path != self.path:
                 return _error(404, f"No route {path}.")
-            if violation := _violation(body):
+            if violation := self.violation(body, headers):
                 self.violations.append(violation)
                 return _error(400, violation)
             item = next(self._script, _error(400, "The script has run out."))
         if callable(item):
             item = item(body)
-        return item if isinstance(item, HttpError | HangUp) else HttpError(200, _completion(item, body, number))
+        return item if isinstance(item, HttpError | HangUp) else HttpError(200, self.reply(item, body, number))
+
+    def violation(self, body, headers):
+        return _violation(body)
+
+    def reply(self, item, request, number):
+        return _completion(item, request, number)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -21,12 +21,11 @@ SMALLEST_CONTEXT = 1024
 def check_nothing_dropped(conversation: Conversation, reply: Reply) -> None:
     if reply.usage is None:
         return
-    # Some gateways leave cached tokens out of the total.
-    counted, turns = reply.usage.input + reply.usage.cached, conversation.turns
+    counted, cached, turns = reply.usage.input, reply.usage.cached, conversation.turns
     messages = _fewest(conversation.instructions, conversation.briefing) + sum(map(_fewest_in_turn, turns))
     tools = _fewest(*(text for tool in conversation.tools for text in _rendered(tool)))
     called = reply.calls or any(turn.reply.calls for turn in turns)
-    if not called and MARGIN * messages <= counted < MARGIN * (messages + tools):
+    if not called and cached <= counted and MARGIN * messages <= counted < MARGIN * (messages + tools):
         raise ProviderError(
             "provider_error",
             f"The server silently drops the tools: it counted {counted:,} prompt tokens where messages and tools make "
@@ -34,7 +33,8 @@ def check_nothing_dropped(conversation: Conversation, reply: Reply) -> None:
             "support tools, with a context that holds them.",
         )
     sent = max(messages + tools, _fewest_by_earlier_counts(conversation))
-    if SMALLEST_CONTEXT <= counted < MARGIN * sent and not _counts_only_news(conversation, counted):
+    # Some gateways leave cached tokens out of the total.
+    if SMALLEST_CONTEXT <= counted < MARGIN * sent - cached and not _counts_only_news(conversation, counted):
         raise ProviderError(
             "provider_capacity",
             f"The server silently drops old messages: it counted {counted:,} prompt tokens of about {sent:,} or more "

@@ -79,7 +79,9 @@ class Gemini:
             results.append({"functionResponse": result})
         if remark := history.remark(turn):
             after.append({"text": remark})
-        yield from ({"role": "user", "parts": parts} for parts in (results, after) if parts)
+        for parts in (results, after):
+            if parts:
+                yield {"role": "user", "parts": parts}
 
 
 def _schema(schema: JsonValue) -> JsonValue:
