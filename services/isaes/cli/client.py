@@ -1,23 +1,36 @@
 """The steps of a client, written against the services' contracts and so the same over any channel."""
 
 import asyncio
+import json
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from isaes.cli.delivery import run_name
+from isaes.cli.inputs import LocalMaterial, inputs_of, local_material
 from isaes.runtime.blobs import CHUNK_BYTES
 from isaes.runtime.channel import Peers
-from isaes.science.config import config_text
+from isaes.science.config import CONFIG_NAME, Config, config_text, parse_config
 from isaes.science.inventory import list_run
 from isaes.sdk.errors import BadInput
 from isaes.sdk.reader import Folder, RunFile
-from isaes.sdk.record import sha256
+from isaes.sdk.record import Json, sha256
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import Investigation, ReadArtifactRequest
 from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest, Policy, SetPolicyRequest
-from isaes_protos.workflow.v1.workflow_pb2 import FilePart, ImportRunRequest, OpenWorkflowRequest, Run, RunHeader
+from isaes_protos.workflow.v1.workflow_pb2 import (
+    CreateVersionRequest,
+    FilePart,
+    ImportRunRequest,
+    OpenWorkflowRequest,
+    Run,
+    RunHeader,
+    StartHeader,
+    StartRunRequest,
+    VersionHeader,
+    VersionId,
+)
 
 
 @dataclass(frozen=True)
@@ -29,11 +42,21 @@ class LocalRun:
     folder: Folder
     config: str
     question: str
+    path: Path
+    materials: tuple[LocalMaterial, ...]
 
     @classmethod
-    def at(cls, path: Path, question: str | None = None, config: Path | None = None) -> "LocalRun":
-        key = sha256(os.fsencode(os.path.realpath(path)))
-        return cls(key, run_name(path), list_run(path), config_text(path, config), question or "")
+    def at(
+        cls, path: Path, question: str | None = None, config: Path | None = None, materials: Sequence[str] = ()
+    ) -> "LocalRun":
+        key, attached = sha256(os.fsencode(os.path.realpath(path))), tuple(map(local_material, materials))
+        if len({each.file.name for each in attached}) < len(attached):
+            raise BadInput("Two materials have the same file name; rename one.")
+        return cls(key, run_name(path), list_run(path), config_text(path, config), question or "", path, attached)
+
+    @property
+    def declared(self) -> Config:
+        return parse_config(self.config.encode(), CONFIG_NAME)
 
 
 @dataclass(frozen=True)
@@ -53,21 +76,54 @@ class Client:
         )
         await self.peers.policy.set_policy(request, self.actor)
 
-    async def import_run(self, workflow_id: str, run: LocalRun) -> Run:
+    async def register(self, workflow_id: str, run: LocalRun, *, activate: bool = True) -> str:
+        """Retains the folder as a version of its workflow. Activating it is consent to execute its program."""
+
+        async def stream() -> AsyncIterator[CreateVersionRequest]:
+            yield CreateVersionRequest(header=VersionHeader(workflow_id=workflow_id, config=run.config))
+            async for part in _parts(inputs_of(run.path, run.folder, run.declared)):
+                yield CreateVersionRequest(part=part)
+
+        version = await self.peers.workflow.create_version(stream(), self.actor)
+        if activate:
+            await self.peers.workflow.activate_version(VersionId(id=version.id), self.actor)
+        return version.id
+
+    async def import_run(self, workflow_id: str, run: LocalRun, version_id: str = "") -> Run:
+        header = RunHeader(
+            workflow_id=workflow_id,
+            name=run.name,
+            question=run.question,
+            config=run.config,
+            skipped={each.file: each.reason for each in run.folder.skipped},
+            version_id=version_id,
+        )
+
         async def stream() -> AsyncIterator[ImportRunRequest]:
-            skipped = {each.file: each.reason for each in run.folder.skipped}
-            yield ImportRunRequest(
-                header=RunHeader(
-                    workflow_id=workflow_id, name=run.name, question=run.question, config=run.config, skipped=skipped
-                )
-            )
-            for file in run.folder.files.values():
-                for start in range(0, file.size or 1, CHUNK_BYTES):
-                    yield ImportRunRequest(
-                        part=FilePart(name=file.name, data=await asyncio.to_thread(_part, file, start))
-                    )
+            yield ImportRunRequest(header=header)
+            async for part in _parts(run.folder.files.values(), run.materials):
+                yield ImportRunRequest(part=part)
 
         return await self.peers.workflow.import_run(stream(), self.actor)
+
+    async def start_run(
+        self, workflow_id: str, run: LocalRun, values: Json, inputs: Sequence[RunFile] = (), *, validation: bool = False
+    ) -> Run:
+        """Registers the folder and starts its program. A validation run leaves the active version as it is."""
+        header = StartHeader(
+            workflow_id=workflow_id,
+            question=run.question,
+            parameters_json=json.dumps(values),
+            validation=validation,
+            version_id=await self.register(workflow_id, run, activate=not validation),
+        )
+
+        async def stream() -> AsyncIterator[StartRunRequest]:
+            yield StartRunRequest(header=header)
+            async for part in _parts(inputs, run.materials):
+                yield StartRunRequest(part=part)
+
+        return await self.peers.workflow.start_run(stream(), self.actor)
 
     async def reports(self, investigation: Investigation) -> dict[str, bytes]:
         """The final reports by file name or, after a stop, the partial ones."""
@@ -79,6 +135,12 @@ class Client:
                 chunks = self.peers.investigation.read_artifact(request, self.actor)
                 files[name] = b"".join([chunk.data async for chunk in chunks])
         return files
+
+
+async def _parts(files: Iterable[RunFile], materials: Iterable[LocalMaterial] = ()) -> AsyncIterator[FilePart]:
+    for file, role in (*((each, "") for each in files), *materials):
+        for start in range(0, file.size or 1, CHUNK_BYTES):
+            yield FilePart(name=file.name, data=await asyncio.to_thread(_part, file, start), material_role=role)
 
 
 def _part(file: RunFile, start: int) -> bytes:

@@ -2,12 +2,13 @@
 
 import asyncio
 import re
-from pathlib import Path
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from isaes.cli.client import Client, LocalRun
 from isaes.cli.delivery import INCOMPLETE, Delivery, inside
 from isaes.cli.terminal import complain, print_progress
-from isaes.cli.wiring import OWNER, embedded
+from isaes.cli.wiring import OWNER, Embedded, embedded
 from isaes.policy.validation import complete
 from isaes.runtime.messages import from_json
 from isaes.runtime.settings import Settings, load_settings
@@ -19,19 +20,25 @@ from isaes_protos.investigation.v1.investigation_pb2 import (
     WatchInvestigationRequest,
 )
 from isaes_protos.policy.v1.policy_pb2 import Policy
+from isaes_protos.workflow.v1.workflow_pb2 import ListRunsRequest
 
 CAPABILITIES = {"literature": "online_research", "code": "allow_generated_code", "followups": "allow_followup_runs"}
 
 
-def investigate_command(
-    path: Path, question: str | None, config: Path | None, policy: Policy, delivery: Delivery
-) -> int:
-    run, settings = LocalRun.at(path, question, config), load_settings()
-    if inside(settings.home, path):
+def investigate_command(run: LocalRun, policy: Policy, delivery: Delivery) -> int:
+    return conclude(*asyncio.run(_investigate(run, policy, settings_for(run))), delivery)
+
+
+def settings_for(run: LocalRun) -> Settings:
+    settings = load_settings()
+    if inside(settings.home, run.path):
         raise BadInput(
             f"The state folder {settings.home} lies inside the run; set PF_ISAES_HOME to a folder outside it."
         )
-    investigation, files = asyncio.run(_investigate(run, policy, settings))
+    return settings
+
+
+def conclude(investigation: Investigation, files: dict[str, bytes], delivery: Delivery) -> int:
     if not files:
         complain(investigation.next_step)
         return INCOMPLETE
@@ -54,17 +61,25 @@ def policy_from_flags(share: bool, budgets: list[str], allow: str) -> Policy:
     return complete(from_json({**granted, "budgets": limits}, Policy))
 
 
-async def _investigate(run: LocalRun, policy: Policy, settings: Settings) -> tuple[Investigation, dict[str, bytes]]:
+@asynccontextmanager
+async def session(run: LocalRun, settings: Settings) -> AsyncIterator[tuple[Embedded, Client]]:
+    """One command at a time for a folder: a second one's flags would otherwise revoke the first one's policy."""
+
     def waiting() -> None:
         print_progress("Waiting for another command that is investigating this run")
 
-    # One command at a time for a folder: a second one's flags would otherwise revoke the first one's policy.
     async with embedded(settings) as services, services.runtime.home.lock(run.key, waiting=waiting):
-        client = Client(services.runtime.peers, OWNER)
+        yield services, Client(services.runtime.peers, OWNER)
+
+
+async def _investigate(run: LocalRun, policy: Policy, settings: Settings) -> tuple[Investigation, dict[str, bytes]]:
+    async with session(run, settings) as (services, client):
         workflow_id = await client.open_workflow(run)
+        runnable = policy.allow_followup_runs and run.declared.program
+        version_id = await client.register(workflow_id, run) if runnable else ""
         await client.adopt_policy(workflow_id, policy)
         print_progress(f"Reading {run.name}")
-        retained = await client.import_run(workflow_id, run)
+        retained = await client.import_run(workflow_id, run, version_id)
         request = EnqueueInvestigationRequest(run_id=retained.id)
         try:
             investigation = await client.peers.investigation.enqueue_investigation(request, OWNER)
@@ -72,9 +87,18 @@ async def _investigate(run: LocalRun, policy: Policy, settings: Settings) -> tup
                 await client.peers.investigation.resume_investigation(InvestigationId(id=investigation.id), OWNER)
         finally:
             await services.dispatcher.drain(retained.id)
-        print_progress(f"Investigation {investigation.id}")
-        investigation = await follow(client, investigation.id)
-        return investigation, await client.reports(investigation)
+        return await see_through(services, client, investigation)
+
+
+async def see_through(
+    services: Embedded, client: Client, investigation: Investigation
+) -> tuple[Investigation, dict[str, bytes]]:
+    print_progress(f"Investigation {investigation.id}")
+    investigation = await follow(client, investigation.id)
+    children = await client.peers.workflow.list_runs(ListRunsRequest(parent_run_id=investigation.run_id), client.actor)
+    for child in children.runs:
+        await services.dispatcher.drain(child.id)
+    return investigation, await client.reports(investigation)
 
 
 async def follow(client: Client, investigation_id: str) -> Investigation:

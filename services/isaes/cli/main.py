@@ -30,6 +30,13 @@ FailOn = Annotated[str | None, typer.Option(metavar="VERDICT", help="Exit with 1
 Allow = Annotated[
     str, typer.Option(metavar="LIST", help="What else the investigator may use: literature, code, followups.")
 ]
+Share = Annotated[
+    bool, typer.Option("--share", help="Send evidence to the configured model. Without it, rules investigate.")
+]
+Budget = Annotated[list[str] | None, typer.Option(metavar="NAME=N", help="Change a budget, such as max_tool_calls=50.")]
+Material = Annotated[
+    list[str] | None, typer.Option(metavar="[ROLE=]FILE", help="Attach a paper or note, to be retained with the run.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a summary.")]
 
 
@@ -60,21 +67,67 @@ def investigate(
     config: Config = None,
     fail_on: FailOn = None,
     as_json: AsJson = False,
-    share: Annotated[
-        bool, typer.Option("--share", help="Send evidence to the configured model. Without it, rules investigate.")
-    ] = False,
+    share: Share = False,
     allow: Allow = "",
-    budget: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=N", help="Change a budget, such as max_tool_calls=50.")
-    ] = None,
+    budget: Budget = None,
+    material: Material = None,
 ) -> None:
     """Retain a run and investigate it to the end. Repeat the command to resume."""
+    from isaes.cli.client import LocalRun
     from isaes.cli.delivery import Delivery
     from isaes.cli.investigate import investigate_command, policy_from_flags
 
     delivery = Delivery.plan(path, out, formats, fail_on, as_json)
     policy = policy_from_flags(share, budget or [], allow)
-    raise typer.Exit(investigate_command(path, question, config, policy, delivery))
+    raise typer.Exit(investigate_command(LocalRun.at(path, question, config, material or ()), policy, delivery))
+
+
+@app.command()
+def run(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="The workflow's folder.", readable=False)],
+    values: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter.")] = None,
+    inputs: Annotated[
+        list[str] | None, typer.Option("--input", metavar="NAME=FILE", help="Add or replace an input file.")
+    ] = None,
+    validate: Annotated[
+        bool, typer.Option("--validate", help="A trial: report on it, and do not investigate.")
+    ] = False,
+    out: Out = None,
+    formats: Formats = None,
+    question: Question = None,
+    config: Config = None,
+    fail_on: FailOn = None,
+    as_json: AsJson = False,
+    share: Share = False,
+    allow: Allow = "",
+    budget: Budget = None,
+    material: Material = None,
+) -> None:
+    """Run the program of isaes.toml in a sandbox, then investigate what it wrote."""
+    from isaes.cli.client import LocalRun
+    from isaes.cli.delivery import Delivery
+    from isaes.cli.investigate import policy_from_flags
+    from isaes.cli.run import run_command
+
+    delivery = Delivery.plan(path, out, formats, fail_on, as_json)
+    policy = policy_from_flags(share, budget or [], allow)
+    local = LocalRun.at(path, question, config, material or ())
+    raise typer.Exit(run_command(local, values or [], inputs or [], None if validate else policy, delivery))
+
+
+@app.command()
+def workflow(
+    action: Annotated[str, typer.Argument(help="list, runs, versions, pause, unpause, activate or export.")] = "list",
+    target: Annotated[
+        str, typer.Argument(metavar="ID", help="Of a workflow; for activate, a version; for export, a run.")
+    ] = "",
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """List and control workflows, their versions and their runs."""
+    from isaes.cli.workflows import workflow_command
+
+    workflow_command(action, target, out, as_json)
 
 
 @app.command()

@@ -12,7 +12,7 @@ from isaes.sdk.dataset import Dataset
 from isaes.sdk.figure import Figure
 from isaes.sdk.numbers import format_measurement, format_number
 from isaes.sdk.reading import Progress
-from isaes.sdk.report import Report
+from isaes.sdk.report import FollowUp, Report
 
 T = TypeVar("T")
 
@@ -110,8 +110,9 @@ def outline(report: Report) -> Outline:
     findings = sorted(
         report.findings, key=lambda finding: SEVERITY.index("insufficient" if finding.accepted else finding.status)
     )
-    datasets = {dataset.name: dataset for dataset in report.datasets}
-    hashes = {file.file: file.sha256 for file in report.files}
+    runs: list[Report | FollowUp] = [report, *report.followups]
+    datasets = {dataset.name: dataset for run in runs for dataset in run.datasets}
+    hashes = {file.file: file.sha256 for run in runs for file in run.files}
     cited = _cited(report)
     ranked = _by_importance(report, findings, cited)
     chosen = {analysis.id for analysis in ranked[:MAX_ANALYSES]} | set(cited)

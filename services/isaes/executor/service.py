@@ -12,13 +12,14 @@ from isaes.executor.generated.order import PRELOAD
 from isaes.executor.parquet import RetainedTables, to_parquet
 from isaes.executor.pool import Pool
 from isaes.executor.profiles import profile
+from isaes.executor.programs import as_run, failure_of, run_program, variables
 from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
 from isaes.science.analysis import analyse
 from isaes.science.config import Config, parse_config
 from isaes.science.examination import examine_with_tables
 from isaes.science.holdout import read_for_investigator
-from isaes.science.reading import read_run
+from isaes.science.reading import read_files, read_run
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import Examination
@@ -26,7 +27,7 @@ from isaes.sdk.expectation import Expectation
 from isaes.sdk.method import Subject
 from isaes.sdk.reader import Folder, RunFile
 from isaes.sdk.reading import Reading
-from isaes.sdk.run import Manifest, View
+from isaes.sdk.run import Manifest, ProgramReceipt, View
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.executor.v1.executor_pb2 import (
     Analysed,
@@ -39,8 +40,10 @@ from isaes_protos.executor.v1.executor_pb2 import (
     Method,
     Methods,
     PrepareWorkersRequest,
+    ProgramRan,
     ReadRowsRequest,
     Rows,
+    RunProgramRequest,
     WorkersPrepared,
 )
 from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
@@ -60,17 +63,28 @@ class ExecutorServicer(Servicer, ExecutorService):
 
     async def examine(self, request: ExamineRequest, actor: Actor) -> Examined:
         manifest = await self.blobs.load(actor.project, request.manifest_sha256, Manifest)
-        config = parse_config(manifest.config.encode(), "isaes.toml")
+        config = as_run(parse_config(manifest.config.encode(), "isaes.toml"), manifest.parameters)
         files = (RunFile(file.file, self.blobs.path(actor.project, file.sha256), file.size) for file in manifest.files)
         folder = Folder({file.name: file for file in files}, manifest.skipped)
         readers = self.runtime.plugins.readers
 
-        reading = await asyncio.to_thread(read_run, folder, config, readers)
+        failed = await self._failed_program(manifest, actor)
+        try:
+            reading = await asyncio.to_thread(read_run, folder, config, readers)
+        except BadInput:
+            if not failed:
+                raise
+            # The program failed before it wrote what was declared, and that failure is what there is to report.
+            reading = await asyncio.to_thread(read_files, folder, readers)
+        if failed:
+            reading.progress.append(failure_of(failed, withheld=False))
         # The investigator's analyses are always A1, A2, ...; where it may not see these, they take another letter.
         whole = await self._view(reading, config, manifest, actor, prefix="R" if config.has_holdouts else "A")
         if not config.has_holdouts:
             return Examined(view_sha256=whole, investigator_view_sha256=whole)
         reading = await asyncio.to_thread(read_for_investigator, folder, config, readers)
+        if failed:
+            reading.progress.append(failure_of(failed, withheld=True))
         # A target or a reason may quote a holdout.
         config = config.model_copy(update={"overrides": [], "accepted": []})
         permitted = await self._view(reading, config, manifest, actor, prefix="A", withholds=True)
@@ -102,6 +116,15 @@ class ExecutorServicer(Servicer, ExecutorService):
         self.pool.prepare(profile(self.runtime.settings, PRELOAD))
         return WorkersPrepared()
 
+    async def run_program(self, request: RunProgramRequest, actor: Actor) -> ProgramRan:
+        async def work() -> tuple[ProgramRan, list[str]]:
+            order = await self.blobs.load(actor.project, request.order_sha256, Manifest)
+            manifest, needed = await run_program(self.runtime, self.pool, actor.project, order)
+            digest = await self.blobs.save(actor.project, manifest)
+            return ProgramRan(manifest_sha256=digest), [digest, *needed]
+
+        return await once(self.database, actor.project, request.key, ProgramRan, work)
+
     async def read_rows(self, request: ReadRowsRequest, actor: Actor) -> Rows:
         subject = await self._subject(request.view_sha256, request.dataset, actor)
         if request.dataset not in subject.tables:
@@ -125,6 +148,12 @@ class ExecutorServicer(Servicer, ExecutorService):
             ]
         )
 
+    async def _failed_program(self, manifest: Manifest, actor: Actor) -> ProgramReceipt | None:
+        if not manifest.receipt_sha256:
+            return None
+        receipt = await self.blobs.load(actor.project, manifest.receipt_sha256, ProgramReceipt)
+        return receipt if receipt.failure else None
+
     async def _view(
         self,
         reading: Reading,
@@ -143,6 +172,7 @@ class ExecutorServicer(Servicer, ExecutorService):
             examination_sha256=await self.blobs.save(actor.project, examination),
             tables={table.dataset.name: digest for table, digest in zip(tables, digests, strict=True)},
             withholds=withholds,
+            variables=variables(config, withheld=withholds),
         )
         return await self.blobs.save(actor.project, view)
 

@@ -37,10 +37,17 @@ class Case:
     @classmethod
     async def open(cls, runtime: Runtime, row: Row[Any], journal: Journal) -> "Case":
         policy = Policy.FromString(row.policy)
-        view = await runtime.blobs.load(row.project, row.view_sha256, View)
-        examination = await runtime.blobs.load(row.project, view.examination_sha256, Examination)
+        view, examination = await _load_view(runtime, row, journal.state)
         actor = Actor(user=row.user, project=row.project)
         return cls(runtime, row, actor, policy, journal, Budget(policy.budgets, journal), view, examination)
+
+    async def widen(self) -> None:
+        """Takes in the datasets of the latest child run."""
+        self.view, self.examination = await _load_view(self.runtime, self.row, self.state)
+
+    @property
+    def view_sha256(self) -> str:
+        return _view_sha256(self.row, self.state)
 
     @property
     def state(self) -> State:
@@ -103,9 +110,19 @@ class Case:
     def _base_analyses(self) -> dict[str, Analysis]:
         return {analysis.id: analysis for analysis in self.examination.analyses}
 
-    @cached_property
+    @property
     def _names(self) -> frozenset[str]:
         datasets = self.examination.datasets
         columns = (column.name for dataset in datasets for column in dataset.columns)
         files = (file.file for file in self.examination.files)
-        return frozenset([*(dataset.name for dataset in datasets), *columns, *files])
+        children = (child.record.id for child in self.state.children)
+        return frozenset([*(dataset.name for dataset in datasets), *columns, *files, *children])
+
+
+async def _load_view(runtime: Runtime, row: Row[Any], state: State) -> tuple[View, Examination]:
+    view = await runtime.blobs.load(row.project, _view_sha256(row, state), View)
+    return view, await runtime.blobs.load(row.project, view.examination_sha256, Examination)
+
+
+def _view_sha256(row: Row[Any], state: State) -> str:
+    return state.children[-1].view_sha256 if state.children else str(row.view_sha256)

@@ -16,6 +16,8 @@ async def run_tool(case: Case, call: ToolCall) -> None:
     try:
         try:
             tool, arguments = _understand(case, call)
+            if tool.vet:
+                await tool.vet(case, arguments)
         except BadInput:
             await _admit(case, {})
             raise
@@ -34,6 +36,8 @@ async def run_tool(case: Case, call: ToolCall) -> None:
             charges=done.charges,
         )
     )
+    if done.gains.child:
+        await case.widen()
 
 
 def _understand(case: Case, call: ToolCall) -> tuple[AnyTool, Arguments]:

@@ -8,7 +8,7 @@ from isaes.sdk.claim import BoundNumber, Claim, Decision
 from isaes.sdk.investigator import Reply
 from isaes.sdk.provider import Failure
 from isaes.sdk.record import Record
-from isaes.sdk.report import Status
+from isaes.sdk.report import FollowUp, Status
 
 
 class File(Record):
@@ -22,6 +22,17 @@ class Analysed(Record):
     sha256: str
     files: tuple[str, ...] = ()
     """The hashes of the blobs that the analysis names."""
+
+
+class Child(Record):
+    record: FollowUp
+    analyses: tuple[Analysed, ...]
+    view_sha256: str
+    """The investigator's view from now on, which holds this child's datasets too."""
+    examination_sha256: str
+
+    def blobs(self) -> list[str]:
+        return [self.view_sha256, self.examination_sha256, *(each.sha256 for each in self.analyses)]
 
 
 class Presented(Record):
@@ -43,6 +54,7 @@ class Gains(Record):
 
     decision: Decision | None = None
     analysis: Analysed | None = None
+    child: Child | None = None
     claim: Claim | None = None
     presentation: Presented | None = None
     finish: Finished | None = None
@@ -50,7 +62,8 @@ class Gains(Record):
     def blobs(self) -> list[str]:
         files = self.presentation.files if self.presentation else ()
         named = self.analysis.files if self.analysis else ()
-        return [*(each.sha256 for each in (self.analysis, *files) if each), *named]
+        adopted = self.child.blobs() if self.child else ()
+        return [*(each.sha256 for each in (self.analysis, *files) if each), *named, *adopted]
 
 
 class Started(Record):

@@ -106,6 +106,8 @@ class Journal:
         ]
         needed = [digest for entry in entries if isinstance(entry, Receipt) for digest in entry.gains.blobs()]
         needed += [file["sha256"] for file in columns.get("artifacts", ())]
+        children = [entry.gains.child for entry in entries if isinstance(entry, Receipt) and entry.gains.child]
+        targets = [*map(blob, needed), *(Node("run", child.record.run) for child in children)]
 
         def append(connection: Connection) -> str | None:
             fenced = _FENCED_UNLESS_ASKED_TO_STOP if heed_requests else _FENCED
@@ -116,7 +118,7 @@ class Journal:
                 return str(current.requested)
             if rows:
                 connection.execute(_APPEND, rows)
-            refer(connection, self._row.project, Node("investigation", self._row.id), map(blob, needed))
+            refer(connection, self._row.project, Node("investigation", self._row.id), targets)
             return None
 
         requested = await self._database.write(append)

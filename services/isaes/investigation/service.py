@@ -41,7 +41,17 @@ from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, Run
 MAX_PER_WORKFLOW = 512
 PAGE_SIZE = 50
 POLL_SECONDS = 0.1
-CONCLUSIONS = {"title", "summary", "claims", "sources", "citations", "decisions", "limitations", "missing_stages"}
+CONCLUSIONS = {
+    "followups",
+    "title",
+    "summary",
+    "claims",
+    "sources",
+    "citations",
+    "decisions",
+    "limitations",
+    "missing_stages",
+}
 
 
 class InvestigationServicer(Servicer, InvestigationService):
@@ -133,7 +143,8 @@ class InvestigationServicer(Servicer, InvestigationService):
     async def _on_report_ready(self, event: ReportReady, actor: Actor) -> None:
         """A run is investigated unasked only under the revision that stood when it completed."""
         run, standing = await self._run_and_policy(event.run_id, actor)
-        if standing.policy.enabled and standing.revision == run.policy_revision:
+        triggers = run.kind not in ("validation", "child")
+        if triggers and standing.policy.enabled and standing.revision == run.policy_revision:
             with contextlib.suppress(Conflict):
                 await self._enqueue(run, standing, actor)
 

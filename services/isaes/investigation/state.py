@@ -8,6 +8,7 @@ from typing import assert_never
 from isaes.investigation.entries import (
     Asked,
     Called,
+    Child,
     Ended,
     Entry,
     Finished,
@@ -58,6 +59,7 @@ class State:
     decisions: list[Decision] = field(default_factory=list)
     analyses: dict[str, str] = field(default_factory=dict)
     """Blob hashes by analysis id."""
+    children: list[Child] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     presentations: list[Presented] = field(default_factory=list)
     finish: Finished | None = None
@@ -155,6 +157,9 @@ class State:
             self.decisions.append(gains.decision)
         if gains.analysis:
             self.analyses[gains.analysis.id] = gains.analysis.sha256
+        if gains.child:
+            self.children.append(gains.child)
+            self.analyses |= {each.id: each.sha256 for each in gains.child.analyses}
         if gains.claim:
             self.claims.append(gains.claim)
         if gains.presentation:

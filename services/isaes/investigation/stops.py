@@ -17,6 +17,7 @@ STOPS: dict[str, tuple[Status, str]] = {
     "provider_throttled": ("blocked", f"Wait for the provider's limit to clear, {RETRY}"),
     "provider_capacity": ("blocked", f"Give the model a larger context or lower PF_ISAES_SEGMENT_BYTES, {RETRY}"),
     "provider_unreachable": ("blocked", f"Check PF_AI_BASE_URL and the network, {RETRY}"),
+    "workflow_changed": ("blocked", "After that, run `isaes retry {id}`."),
     "no_sandbox": ("blocked", f"Set one up, {RETRY}"),
     "uncertain_request": (
         "blocked",

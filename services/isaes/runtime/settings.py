@@ -30,6 +30,7 @@ class Settings(BaseSettings):
     sandbox: str = "auto"
     worker_image: str = Field("isaes-worker", validation_alias="PF_AI_DOCKER_IMAGE")
     solver_images: dict[str, str] = {}
+    program_seconds: float = Field(3000, gt=0)
     sandbox_jobs: int = Field(4, ge=1)
     sandbox_memory_mib: int = Field(2048, ge=128)
     sandbox_disk_mib: int = Field(1024, ge=1)

@@ -1,6 +1,7 @@
 """`isaes.toml`: what the researcher declares about a run."""
 
 import difflib
+import fnmatch
 import json
 import tomllib
 from pathlib import Path
@@ -13,6 +14,7 @@ from isaes.sdk.expectation import linked_steps
 from isaes.sdk.record import Json, Record
 
 CONFIG_NAME = "isaes.toml"
+PARAMETERS_NAME = "parameters.json"
 
 
 class _Section(Record):
@@ -47,6 +49,10 @@ class DeclaredParameter(_Section):
         if (self.min is not None and self.value < self.min) or (self.max is not None and self.value > self.max):
             raise ValueError(f"value {self.value} is not between min and max")
         return self
+
+    @property
+    def bounded(self) -> bool:
+        return self.min is not None and self.max is not None
 
 
 class DeclaredDataset(_Section):
@@ -110,6 +116,11 @@ class Accepted(_Section):
 class Config(_Section):
     question: str | None = None
     program: list[str] | None = Field(default=None, min_length=1)
+    solver: str | None = None
+    """The name of an image that the operator has configured."""
+    time_limit_seconds: float | None = Field(default=None, gt=0)
+    outputs: list[str] | None = None
+    """Patterns for the files that the program writes, which are never given to it."""
     parameters: dict[str, DeclaredParameter] = {}
     datasets: dict[str, DeclaredDataset] = {}
     checks: list[Check] = []
@@ -129,6 +140,12 @@ class Config(_Section):
                 raise ValueError(f"two checks have the name {check.name!r}")
             names += filter(None, [check.name])
         return self
+
+    def is_output(self, file: str) -> bool:
+        return any(
+            fnmatch.fnmatchcase(file, pattern) or fnmatch.fnmatchcase(file, f"{pattern.rstrip('/')}/*")
+            for pattern in self.outputs or ()
+        )
 
     @property
     def has_holdouts(self) -> bool:

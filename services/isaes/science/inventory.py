@@ -42,6 +42,13 @@ def list_run(path: Path) -> Folder:
     return Folder(dict(sorted(listing.files.items())), skipped)
 
 
+def holds_no_results(name: str) -> bool:
+    """Whether `list_run` would pass over a file of this relative name."""
+    parts = name.split("/")
+    hidden = any(_CLUTTER.fullmatch(part) or _BACKUP.fullmatch(part) for part in parts)
+    return hidden or any(map(_BULK_FOLDER.fullmatch, parts[:-1])) or bool(_BULK_FILE.fullmatch(parts[-1]))
+
+
 class _Listing:
     def __init__(self) -> None:
         self.files: dict[str, RunFile] = {}

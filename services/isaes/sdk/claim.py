@@ -38,7 +38,7 @@ class Decision(Record):
     """One step on the investigation's timeline."""
 
     step: int
-    kind: Literal["plan", "analysis", "refusal"]
+    kind: Literal["plan", "analysis", "followup", "refusal"]
     text: str
     steps: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()

@@ -4,7 +4,9 @@ from typing import Literal
 
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.claim import BoundNumber, Claim, Decision
-from isaes.sdk.examination import Examination
+from isaes.sdk.dataset import Dataset
+from isaes.sdk.examination import Examination, Verdict
+from isaes.sdk.reading import RetainedFile
 from isaes.sdk.record import Json, Record
 
 Status = Literal["queued", "running", "completed", "cancelled", "budget_exhausted", "paused", "blocked", "failed"]
@@ -20,6 +22,24 @@ class Provenance(Record):
     policy: Json
     evidence_sha256: str
     """The hash of the claims, decisions and analyses that the report shows."""
+
+
+class FollowUp(Record):
+    """A child run, as the investigator saw it. Its datasets and files are named `F1/...`."""
+
+    id: str
+    run: str
+    parameters: Json
+    """What differs from the original run."""
+    rationale: str
+    numbers: tuple[BoundNumber, ...]
+    status: str
+    verdict: Verdict
+    problem: str | None
+    """Why it could not be examined."""
+    analyses: tuple[str, ...]
+    datasets: tuple[Dataset, ...]
+    files: tuple[RetainedFile, ...]
 
 
 class Conclusions(Record):
@@ -38,6 +58,7 @@ class Conclusions(Record):
     sources: tuple[Json, ...] = ()
     citations: tuple[Json, ...] = ()
     decisions: tuple[Decision, ...] = ()
+    followups: tuple[FollowUp, ...] = ()
     limitations: tuple[str, ...] = ()
     numbers: tuple[BoundNumber, ...] = ()
     """The numbers in `title`, `summary` and `limitations`."""

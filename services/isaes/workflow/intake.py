@@ -1,29 +1,48 @@
-"""Takes in the files of a run as they stream, and retains them."""
+"""Takes in files as they stream, and retains them."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from isaes.runtime.blobs import Blobs, Upload
 from isaes.sdk.errors import BadInput
 from isaes.sdk.reading import RetainedFile
-from isaes_protos.workflow.v1.workflow_pb2 import FilePart
+from isaes.sdk.run import MATERIAL_ROLES, Material
 
 
-async def retain(parts: AsyncIterator[FilePart], blobs: Blobs, project: str) -> tuple[RetainedFile, ...]:
-    """Nothing is kept unless every part arrives."""
-    files: dict[str, Upload] = {}
+class Retained(NamedTuple):
+    files: tuple[RetainedFile, ...]
+    materials: tuple[Material, ...]
+
+
+async def header_of(request: AsyncIterator[Any]) -> Any:
+    first = await anext(aiter(request), None)
+    if first is None or not first.HasField("header"):
+        raise BadInput("An upload starts with its header.")
+    return first.header
+
+
+async def retain(request: AsyncIterator[Any], blobs: Blobs, project: str) -> Retained:
+    """Nothing is kept unless every part arrives. Materials stay in the order in which they came."""
+    received: dict[tuple[str, str], Upload] = {}
     with blobs.uploads() as uploads:
-        async for part in parts:
-            if part.name not in files:
-                _check_name(part.name)
-                files[part.name] = blobs.begin(uploads)
-            await asyncio.to_thread(files[part.name].append, part.data)
+        async for message in request:
+            part = message.part
+            if (key := (part.name, part.material_role)) not in received:
+                _check(*key)
+                received[key] = blobs.begin(uploads)
+            await asyncio.to_thread(received[key].append, part.data)
         await blobs.keep(project, uploads)
-    return tuple(RetainedFile(file=name, size=file.size, sha256=file.sha256) for name, file in sorted(files.items()))
+    found = [(role, {"file": name, "size": it.size, "sha256": it.sha256}) for (name, role), it in received.items()]
+    files = [RetainedFile.model_validate(file) for role, file in found if not role]
+    materials = [Material.model_validate(file | {"role": role}) for role, file in found if role]
+    return Retained(tuple(sorted(files, key=lambda each: each.file)), tuple(materials))
 
 
-def _check_name(name: str) -> None:
+def _check(name: str, role: str) -> None:
     path = PurePosixPath(name)
     if not path.parts or path.is_absolute() or ".." in path.parts or str(path) != name or "\0" in name:
         raise BadInput(f"File name {name!r} must be relative to the run, with no `..` in it.")
+    if role and role not in MATERIAL_ROLES:
+        raise BadInput(f"There is no material role {role!r}; the roles are {', '.join(MATERIAL_ROLES)}.")

@@ -23,10 +23,7 @@ def follow(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
     text = f"{lead.subject} is conserved."
     if lead.status not in ("fail", "warn"):
         return [_held(text, lead, base, onset)]
-    desk.limit(
-        f"Why {lead.subject} is not conserved is not established. Repeating the run with a smaller time step would "
-        "tell integration error, which shrinks, from a leak in the model, which stays."
-    )
+    desk.limit(unexplained(lead))
     headline = f"{lead.subject} is not conserved: it strays by up to {_departure(base)}."
     claims = [Claim(text, "challenges", f"It strays from its start by up to {_size(base)}.", (base,), headline)]
     claims += onset_claims(lead, onset)
@@ -34,6 +31,13 @@ def follow(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
     if desk.verdict != "failed":
         claims += yield from _effect(desk, lead, base, onset)
     return claims
+
+
+def unexplained(lead: Lead) -> str:
+    return (
+        f"Why {lead.subject} is not conserved is not established. Repeating the run with a smaller time step would "
+        "tell integration error, which shrinks, from a leak in the model, which stays."
+    )
 
 
 def find_onset(desk: Desk, lead: Lead, base: Evidence) -> Steps[Evidence | None]:

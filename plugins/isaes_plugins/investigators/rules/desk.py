@@ -78,6 +78,11 @@ class Desk:
     estimates: list[Lead]
     calls_left: int
     executions_left: int
+    child_runs_left: int = 0
+    parameters: list[Result] = field(default_factory=list)
+    """Those of the program, where it may be run again."""
+    refinements: list[str] | None = None
+    """The ids of the runs with finer steps, once they have been tried."""
     limitations: list[str] = field(default_factory=list)
     settled: set[tuple[str | None, str | None]] = field(default_factory=set)
     """The dataset and column of each average that a follow-up has already dealt with."""

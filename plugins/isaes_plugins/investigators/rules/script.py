@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from isaes_plugins.investigators.replay import Result, Steps
+from isaes_plugins.investigators.rules import refinement
 from isaes_plugins.investigators.rules.desk import Claim, Desk, Lead, listed
 from isaes_plugins.investigators.rules.table import rule_for
 
@@ -23,7 +24,7 @@ TITLES = {
 }
 SCOPE = (
     "Fixed rules made this investigation. They test the numerical soundness of the recorded output; they do not "
-    "interpret the wording of the question, judge the physical model, read the literature or run the solver again."
+    "interpret the wording of the question, judge the physical model or read the literature."
 )
 
 
@@ -35,6 +36,8 @@ def investigate(briefing: Result) -> Steps[None]:
         estimates=[Lead.model_validate(each) for each in briefing.get("estimates", ())],
         calls_left=budgets["tool_calls_left"],
         executions_left=budgets["executions_left"],
+        child_runs_left=budgets.get("child_runs_left", 0),
+        parameters=briefing.get("parameters", []),
     )
     yield from _read_other_findings(desk, briefing.get("omitted", {}).get("findings", 0))
     leads, left_out = _choose(desk, {each["name"]: each["rows"] for each in briefing.get("datasets", ())})
@@ -48,6 +51,8 @@ def investigate(briefing: Result) -> Steps[None]:
         base = (yield from desk.read(lead.analysis)) if desk.spare_calls >= 2 else None
         made = (yield from rule_for(lead).follow(desk, lead, base)) if base else []
         recorded = yield from _record(desk, made)
+        if recorded and base:
+            recorded += yield from _record(desk, (yield from refinement.follow(desk, lead, base)))
         claims += recorded
         if not recorded:
             left_out.append(lead)

@@ -3,6 +3,6 @@
 from typing import Any
 
 from isaes.sdk.method import Method
-from isaes_plugins.methods.followups import onset, shift, subsets, window
+from isaes_plugins.methods.followups import onset, shift, steps, subsets, window
 
-METHODS: tuple[Method[Any], ...] = (onset.METHOD, shift.METHOD, subsets.METHOD, window.METHOD)
+METHODS: tuple[Method[Any], ...] = (onset.METHOD, shift.METHOD, steps.METHOD, subsets.METHOD, window.METHOD)

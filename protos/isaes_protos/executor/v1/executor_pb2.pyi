@@ -121,3 +121,17 @@ class Method(_message.Message):
     description: str
     parameters_json: str
     def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., parameters_json: _Optional[str] = ...) -> None: ...
+
+class RunProgramRequest(_message.Message):
+    __slots__ = ("key", "order_sha256")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    ORDER_SHA256_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    order_sha256: str
+    def __init__(self, key: _Optional[str] = ..., order_sha256: _Optional[str] = ...) -> None: ...
+
+class ProgramRan(_message.Message):
+    __slots__ = ("manifest_sha256",)
+    MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
+    manifest_sha256: str
+    def __init__(self, manifest_sha256: _Optional[str] = ...) -> None: ...

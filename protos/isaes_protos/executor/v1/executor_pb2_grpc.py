@@ -55,6 +55,11 @@ class ExecutorServiceStub:
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.PrepareWorkersRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.WorkersPrepared.FromString,
                 _registered_method=True)
+        self.RunProgram = channel.unary_unary(
+                '/isaes.executor.v1.ExecutorService/RunProgram',
+                request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.RunProgramRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ProgramRan.FromString,
+                _registered_method=True)
         self.ReadRows = channel.unary_unary(
                 '/isaes.executor.v1.ExecutorService/ReadRows',
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReadRowsRequest.SerializeToString,
@@ -99,6 +104,13 @@ class ExecutorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RunProgram(self, request, context):
+        """Runs a workflow's program in a sandbox. One that fails gives a run too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadRows(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -133,6 +145,11 @@ def add_ExecutorServiceServicer_to_server(servicer, server):
                     servicer.PrepareWorkers,
                     request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.PrepareWorkersRequest.FromString,
                     response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.WorkersPrepared.SerializeToString,
+            ),
+            'RunProgram': grpc.unary_unary_rpc_method_handler(
+                    servicer.RunProgram,
+                    request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.RunProgramRequest.FromString,
+                    response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ProgramRan.SerializeToString,
             ),
             'ReadRows': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadRows,
@@ -254,6 +271,33 @@ class ExecutorService:
             '/isaes.executor.v1.ExecutorService/PrepareWorkers',
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.PrepareWorkersRequest.SerializeToString,
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.WorkersPrepared.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunProgram(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.executor.v1.ExecutorService/RunProgram',
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.RunProgramRequest.SerializeToString,
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ProgramRan.FromString,
             options,
             channel_credentials,
             insecure,

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/workflow/v1/workflow.proto\x12\x11isaes.workflow.v1\"E\n\x08Workflow\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\"z\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x04 \x01(\t\x12\x17\n\x0fpolicy_revision\x18\x05 \x01(\x05\x12\x12\n\ncreated_at\x18\x06 \x01(\t\"0\n\x13OpenWorkflowRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\" \n\x12GetWorkflowRequest\x12\n\n\x02id\x18\x01 \x01(\t\"z\n\x10ImportRunRequest\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1c.isaes.workflow.v1.RunHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\xbc\x01\n\tRunHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x04 \x01(\t\x12:\n\x07skipped\x18\x05 \x03(\x0b\x32).isaes.workflow.v1.RunHeader.SkippedEntry\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x08\x46ilePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x1e\n\x0cRunCompleted\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\xc9\x02\n\x0fWorkflowService\x12S\n\x0cOpenWorkflow\x12&.isaes.workflow.v1.OpenWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12Q\n\x0bGetWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12J\n\tImportRun\x12#.isaes.workflow.v1.ImportRunRequest\x1a\x16.isaes.workflow.v1.Run(\x01\x12\x42\n\x06GetRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Runb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/workflow/v1/workflow.proto\x12\x11isaes.workflow.v1\"p\n\x08Workflow\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x19\n\x11\x61\x63tive_version_id\x18\x05 \x01(\t\x12\x0e\n\x06paused\x18\x06 \x01(\x08\"r\n\x07Version\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x19\n\x11\x64\x65\x66inition_sha256\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x17\n\x0f\x64\x65\x66inition_json\x18\x05 \x01(\t\"\x82\x02\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x04 \x01(\t\x12\x17\n\x0fpolicy_revision\x18\x05 \x01(\x05\x12\x12\n\ncreated_at\x18\x06 \x01(\t\x12\x0c\n\x04kind\x18\x07 \x01(\t\x12\x0e\n\x06status\x18\x08 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\t \x01(\t\x12\x12\n\nversion_id\x18\n \x01(\t\x12\x15\n\rparent_run_id\x18\x0b \x01(\t\x12\x17\n\x0fparameters_json\x18\x0c \x01(\t\x12\x13\n\x0b\x66inished_at\x18\r \x01(\t\"0\n\x13OpenWorkflowRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\" \n\x12GetWorkflowRequest\x12\n\n\x02id\x18\x01 \x01(\t\"=\n\x14ListWorkflowsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\tWorkflows\x12.\n\tworkflows\x18\x01 \x03(\x0b\x32\x1b.isaes.workflow.v1.Workflow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x14\x43reateVersionRequest\x12\x32\n\x06header\x18\x01 \x01(\x0b\x32 .isaes.workflow.v1.VersionHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"4\n\rVersionHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x02 \x01(\t\"\x17\n\tVersionId\x12\n\n\x02id\x18\x01 \x01(\t\"Q\n\x13ListVersionsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x08Versions\x12,\n\x08versions\x18\x01 \x03(\x0b\x32\x1a.isaes.workflow.v1.Version\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x10ImportRunRequest\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1c.isaes.workflow.v1.RunHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\xd0\x01\n\tRunHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x04 \x01(\t\x12:\n\x07skipped\x18\x05 \x03(\x0b\x32).isaes.workflow.v1.RunHeader.SkippedEntry\x12\x12\n\nversion_id\x18\x06 \x01(\t\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"{\n\x0fStartRunRequest\x12\x30\n\x06header\x18\x01 \x01(\x0b\x32\x1e.isaes.workflow.v1.StartHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\x82\x01\n\x0bStartHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x17\n\x0fparameters_json\x18\x04 \x01(\t\x12\x12\n\nvalidation\x18\x05 \x01(\x08\x12\x12\n\nversion_id\x18\x06 \x01(\t\"K\n\x0c\x43hildRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x15\n\rparent_run_id\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t\"=\n\x08\x46ilePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x15\n\rmaterial_role\x18\x03 \x01(\t\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"r\n\x0fListRunsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x15\n\rparent_run_id\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"E\n\x04Runs\x12$\n\x04runs\x18\x01 \x03(\x0b\x32\x16.isaes.workflow.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\":\n\x0bRunContents\x12\x15\n\rmanifest_json\x18\x01 \x01(\t\x12\x14\n\x0creceipt_json\x18\x02 \x01(\t\".\n\x12ReadRunFileRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1e\n\x0cRunCompleted\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\xa0\x0b\n\x0fWorkflowService\x12S\n\x0cOpenWorkflow\x12&.isaes.workflow.v1.OpenWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12Q\n\x0bGetWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12V\n\rListWorkflows\x12\'.isaes.workflow.v1.ListWorkflowsRequest\x1a\x1c.isaes.workflow.v1.Workflows\x12S\n\rPauseWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12U\n\x0fUnpauseWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\x12V\n\rCreateVersion\x12\'.isaes.workflow.v1.CreateVersionRequest\x1a\x1a.isaes.workflow.v1.Version(\x01\x12\x46\n\nGetVersion\x12\x1c.isaes.workflow.v1.VersionId\x1a\x1a.isaes.workflow.v1.Version\x12S\n\x0cListVersions\x12&.isaes.workflow.v1.ListVersionsRequest\x1a\x1b.isaes.workflow.v1.Versions\x12L\n\x0f\x41\x63tivateVersion\x12\x1c.isaes.workflow.v1.VersionId\x1a\x1b.isaes.workflow.v1.Workflow\x12J\n\tImportRun\x12#.isaes.workflow.v1.ImportRunRequest\x1a\x16.isaes.workflow.v1.Run(\x01\x12H\n\x08StartRun\x12\".isaes.workflow.v1.StartRunRequest\x1a\x16.isaes.workflow.v1.Run(\x01\x12\x46\n\nProcessRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Run\x12\x45\n\nCheckChild\x12\x1f.isaes.workflow.v1.ChildRequest\x1a\x16.isaes.workflow.v1.Run\x12\x43\n\x08RunChild\x12\x1f.isaes.workflow.v1.ChildRequest\x1a\x16.isaes.workflow.v1.Run\x12\x42\n\x06GetRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Run\x12G\n\x08ListRuns\x12\".isaes.workflow.v1.ListRunsRequest\x1a\x17.isaes.workflow.v1.Runs\x12R\n\x0eGetRunContents\x12 .isaes.workflow.v1.GetRunRequest\x1a\x1e.isaes.workflow.v1.RunContents\x12S\n\x0bReadRunFile\x12%.isaes.workflow.v1.ReadRunFileRequest\x1a\x1b.isaes.workflow.v1.FilePart0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,25 +34,55 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUNHEADER_SKIPPEDENTRY']._loaded_options = None
   _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_options = b'8\001'
   _globals['_WORKFLOW']._serialized_start=62
-  _globals['_WORKFLOW']._serialized_end=131
-  _globals['_RUN']._serialized_start=133
-  _globals['_RUN']._serialized_end=255
-  _globals['_OPENWORKFLOWREQUEST']._serialized_start=257
-  _globals['_OPENWORKFLOWREQUEST']._serialized_end=305
-  _globals['_GETWORKFLOWREQUEST']._serialized_start=307
-  _globals['_GETWORKFLOWREQUEST']._serialized_end=339
-  _globals['_IMPORTRUNREQUEST']._serialized_start=341
-  _globals['_IMPORTRUNREQUEST']._serialized_end=463
-  _globals['_RUNHEADER']._serialized_start=466
-  _globals['_RUNHEADER']._serialized_end=654
-  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_start=608
-  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_end=654
-  _globals['_FILEPART']._serialized_start=656
-  _globals['_FILEPART']._serialized_end=694
-  _globals['_GETRUNREQUEST']._serialized_start=696
-  _globals['_GETRUNREQUEST']._serialized_end=723
-  _globals['_RUNCOMPLETED']._serialized_start=725
-  _globals['_RUNCOMPLETED']._serialized_end=755
-  _globals['_WORKFLOWSERVICE']._serialized_start=758
-  _globals['_WORKFLOWSERVICE']._serialized_end=1087
+  _globals['_WORKFLOW']._serialized_end=174
+  _globals['_VERSION']._serialized_start=176
+  _globals['_VERSION']._serialized_end=290
+  _globals['_RUN']._serialized_start=293
+  _globals['_RUN']._serialized_end=551
+  _globals['_OPENWORKFLOWREQUEST']._serialized_start=553
+  _globals['_OPENWORKFLOWREQUEST']._serialized_end=601
+  _globals['_GETWORKFLOWREQUEST']._serialized_start=603
+  _globals['_GETWORKFLOWREQUEST']._serialized_end=635
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=637
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=698
+  _globals['_WORKFLOWS']._serialized_start=700
+  _globals['_WORKFLOWS']._serialized_end=784
+  _globals['_CREATEVERSIONREQUEST']._serialized_start=787
+  _globals['_CREATEVERSIONREQUEST']._serialized_end=917
+  _globals['_VERSIONHEADER']._serialized_start=919
+  _globals['_VERSIONHEADER']._serialized_end=971
+  _globals['_VERSIONID']._serialized_start=973
+  _globals['_VERSIONID']._serialized_end=996
+  _globals['_LISTVERSIONSREQUEST']._serialized_start=998
+  _globals['_LISTVERSIONSREQUEST']._serialized_end=1079
+  _globals['_VERSIONS']._serialized_start=1081
+  _globals['_VERSIONS']._serialized_end=1162
+  _globals['_IMPORTRUNREQUEST']._serialized_start=1164
+  _globals['_IMPORTRUNREQUEST']._serialized_end=1286
+  _globals['_RUNHEADER']._serialized_start=1289
+  _globals['_RUNHEADER']._serialized_end=1497
+  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_start=1451
+  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_end=1497
+  _globals['_STARTRUNREQUEST']._serialized_start=1499
+  _globals['_STARTRUNREQUEST']._serialized_end=1622
+  _globals['_STARTHEADER']._serialized_start=1625
+  _globals['_STARTHEADER']._serialized_end=1755
+  _globals['_CHILDREQUEST']._serialized_start=1757
+  _globals['_CHILDREQUEST']._serialized_end=1832
+  _globals['_FILEPART']._serialized_start=1834
+  _globals['_FILEPART']._serialized_end=1895
+  _globals['_GETRUNREQUEST']._serialized_start=1897
+  _globals['_GETRUNREQUEST']._serialized_end=1924
+  _globals['_LISTRUNSREQUEST']._serialized_start=1926
+  _globals['_LISTRUNSREQUEST']._serialized_end=2040
+  _globals['_RUNS']._serialized_start=2042
+  _globals['_RUNS']._serialized_end=2111
+  _globals['_RUNCONTENTS']._serialized_start=2113
+  _globals['_RUNCONTENTS']._serialized_end=2171
+  _globals['_READRUNFILEREQUEST']._serialized_start=2173
+  _globals['_READRUNFILEREQUEST']._serialized_end=2219
+  _globals['_RUNCOMPLETED']._serialized_start=2221
+  _globals['_RUNCOMPLETED']._serialized_end=2251
+  _globals['_WORKFLOWSERVICE']._serialized_start=2254
+  _globals['_WORKFLOWSERVICE']._serialized_end=3694
 # @@protoc_insertion_point(module_scope)

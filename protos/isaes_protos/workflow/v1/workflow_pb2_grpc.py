@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class WorkflowServiceStub:
-    """Keeps workflows and their runs.
+    """Keeps workflows, their versions and their runs.
     """
 
     def __init__(self, channel):
@@ -45,9 +45,64 @@ class WorkflowServiceStub:
                 request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.FromString,
                 _registered_method=True)
+        self.ListWorkflows = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/ListWorkflows',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListWorkflowsRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflows.FromString,
+                _registered_method=True)
+        self.PauseWorkflow = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/PauseWorkflow',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.FromString,
+                _registered_method=True)
+        self.UnpauseWorkflow = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/UnpauseWorkflow',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.FromString,
+                _registered_method=True)
+        self.CreateVersion = channel.stream_unary(
+                '/isaes.workflow.v1.WorkflowService/CreateVersion',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.CreateVersionRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Version.FromString,
+                _registered_method=True)
+        self.GetVersion = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/GetVersion',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.VersionId.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Version.FromString,
+                _registered_method=True)
+        self.ListVersions = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/ListVersions',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListVersionsRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Versions.FromString,
+                _registered_method=True)
+        self.ActivateVersion = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/ActivateVersion',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.VersionId.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.FromString,
+                _registered_method=True)
         self.ImportRun = channel.stream_unary(
                 '/isaes.workflow.v1.WorkflowService/ImportRun',
                 request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ImportRunRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+                _registered_method=True)
+        self.StartRun = channel.stream_unary(
+                '/isaes.workflow.v1.WorkflowService/StartRun',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.StartRunRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+                _registered_method=True)
+        self.ProcessRun = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/ProcessRun',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+                _registered_method=True)
+        self.CheckChild = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/CheckChild',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ChildRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+                _registered_method=True)
+        self.RunChild = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/RunChild',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ChildRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
                 _registered_method=True)
         self.GetRun = channel.unary_unary(
@@ -55,10 +110,25 @@ class WorkflowServiceStub:
                 request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
                 _registered_method=True)
+        self.ListRuns = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/ListRuns',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListRunsRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Runs.FromString,
+                _registered_method=True)
+        self.GetRunContents = channel.unary_unary(
+                '/isaes.workflow.v1.WorkflowService/GetRunContents',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.RunContents.FromString,
+                _registered_method=True)
+        self.ReadRunFile = channel.unary_stream(
+                '/isaes.workflow.v1.WorkflowService/ReadRunFile',
+                request_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ReadRunFileRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.FilePart.FromString,
+                _registered_method=True)
 
 
 class WorkflowServiceServicer:
-    """Keeps workflows and their runs.
+    """Keeps workflows, their versions and their runs.
     """
 
     def OpenWorkflow(self, request, context):
@@ -74,14 +144,106 @@ class WorkflowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListWorkflows(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PauseWorkflow(self, request, context):
+        """A paused workflow starts no program. One that is running goes on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnpauseWorkflow(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateVersion(self, request_iterator, context):
+        """Retains a definition. The same configuration and files give the same version again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetVersion(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListVersions(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ActivateVersion(self, request, context):
+        """The owner's consent to execute this version, in place of any other.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ImportRun(self, request_iterator, context):
-        """Retains a finished run. The same files, configuration and question give the same run again.
+        """Retains a finished run. The same files, configuration, question, materials and version give the same run again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartRun(self, request_iterator, context):
+        """Starts the program and answers at once. An unfinished run of the very same request is taken up again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ProcessRun(self, request, context):
+        """Waits for the run to end, taking it up again if it was interrupted or blocked.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckChild(self, request, context):
+        """Raises whatever RunChild would raise before it starts anything.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RunChild(self, request, context):
+        """Repeats a run with other parameter values, and waits for it. Conflicts unless its version is the active one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetRun(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRuns(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRunContents(self, request, context):
+        """The run's configuration, files, materials and execution receipt.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadRunFile(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -100,15 +262,85 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.FromString,
                     response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.SerializeToString,
             ),
+            'ListWorkflows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListWorkflows,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListWorkflowsRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflows.SerializeToString,
+            ),
+            'PauseWorkflow': grpc.unary_unary_rpc_method_handler(
+                    servicer.PauseWorkflow,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.SerializeToString,
+            ),
+            'UnpauseWorkflow': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnpauseWorkflow,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.SerializeToString,
+            ),
+            'CreateVersion': grpc.stream_unary_rpc_method_handler(
+                    servicer.CreateVersion,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.CreateVersionRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Version.SerializeToString,
+            ),
+            'GetVersion': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetVersion,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.VersionId.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Version.SerializeToString,
+            ),
+            'ListVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListVersions,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListVersionsRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Versions.SerializeToString,
+            ),
+            'ActivateVersion': grpc.unary_unary_rpc_method_handler(
+                    servicer.ActivateVersion,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.VersionId.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.SerializeToString,
+            ),
             'ImportRun': grpc.stream_unary_rpc_method_handler(
                     servicer.ImportRun,
                     request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ImportRunRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.SerializeToString,
+            ),
+            'StartRun': grpc.stream_unary_rpc_method_handler(
+                    servicer.StartRun,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.StartRunRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.SerializeToString,
+            ),
+            'ProcessRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.ProcessRun,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.SerializeToString,
+            ),
+            'CheckChild': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckChild,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ChildRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.SerializeToString,
+            ),
+            'RunChild': grpc.unary_unary_rpc_method_handler(
+                    servicer.RunChild,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ChildRequest.FromString,
                     response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.SerializeToString,
             ),
             'GetRun': grpc.unary_unary_rpc_method_handler(
                     servicer.GetRun,
                     request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.FromString,
                     response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.SerializeToString,
+            ),
+            'ListRuns': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRuns,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListRunsRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Runs.SerializeToString,
+            ),
+            'GetRunContents': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRunContents,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.RunContents.SerializeToString,
+            ),
+            'ReadRunFile': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadRunFile,
+                    request_deserializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ReadRunFileRequest.FromString,
+                    response_serializer=isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.FilePart.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -119,7 +351,7 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class WorkflowService:
-    """Keeps workflows and their runs.
+    """Keeps workflows, their versions and their runs.
     """
 
     @staticmethod
@@ -177,6 +409,195 @@ class WorkflowService:
             _registered_method=True)
 
     @staticmethod
+    def ListWorkflows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/ListWorkflows',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListWorkflowsRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflows.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PauseWorkflow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/PauseWorkflow',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnpauseWorkflow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/UnpauseWorkflow',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetWorkflowRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateVersion(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/isaes.workflow.v1.WorkflowService/CreateVersion',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.CreateVersionRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Version.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetVersion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/GetVersion',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.VersionId.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Version.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/ListVersions',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListVersionsRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Versions.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ActivateVersion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/ActivateVersion',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.VersionId.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Workflow.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ImportRun(request_iterator,
             target,
             options=(),
@@ -192,6 +613,114 @@ class WorkflowService:
             target,
             '/isaes.workflow.v1.WorkflowService/ImportRun',
             isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ImportRunRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartRun(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/isaes.workflow.v1.WorkflowService/StartRun',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.StartRunRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ProcessRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/ProcessRun',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckChild(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/CheckChild',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ChildRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunChild(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/RunChild',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ChildRequest.SerializeToString,
             isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
             options,
             channel_credentials,
@@ -220,6 +749,87 @@ class WorkflowService:
             '/isaes.workflow.v1.WorkflowService/GetRun',
             isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.SerializeToString,
             isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRuns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/ListRuns',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ListRunsRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.Runs.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRunContents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/GetRunContents',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.GetRunRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.RunContents.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadRunFile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/isaes.workflow.v1.WorkflowService/ReadRunFile',
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.ReadRunFileRequest.SerializeToString,
+            isaes__protos_dot_workflow_dot_v1_dot_workflow__pb2.FilePart.FromString,
             options,
             channel_credentials,
             insecure,

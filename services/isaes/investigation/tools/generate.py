@@ -32,7 +32,7 @@ async def generate(case: Case, arguments: Generate) -> Done:
     bound = case.bind({"title": arguments.title}, [])
     request = GenerateRequest(
         key=case.key,
-        view_sha256=case.row.view_sha256,
+        view_sha256=case.view_sha256,
         analysis_id=f"A{len(case.analysis_ids) + 1}",
         title=bound["title"],
         source=arguments.source,

@@ -83,7 +83,7 @@ async def _rows(case: Case, arguments: Read) -> Item:
     if not arguments.dataset:
         raise BadInput("Section `rows` needs a dataset.")
     request = ReadRowsRequest(
-        view_sha256=case.row.view_sha256, dataset=arguments.dataset, offset=arguments.offset, limit=ROWS_PER_PAGE
+        view_sha256=case.view_sha256, dataset=arguments.dataset, offset=arguments.offset, limit=ROWS_PER_PAGE
     )
     rows = await case.runtime.peers.executor.read_rows(request, case.actor)
     shown = outline.page(json.loads(rows.rows_json))["items"]
@@ -112,7 +112,7 @@ async def analyze(case: Case, arguments: Analyze) -> Done:
     prerequisites = await case.analyses(expectation.prerequisites)
     request = AnalyseRequest(
         key=case.key,
-        view_sha256=case.row.view_sha256,
+        view_sha256=case.view_sha256,
         analysis_id=f"A{len(case.analysis_ids) + 1}",
         expectation_json=expectation.model_dump_json(),
         prerequisites_json=[each.model_dump_json(exclude={"figures"}) for each in prerequisites],

@@ -44,6 +44,8 @@ class Tool(Generic[A]):
     charges: dict[str, int] = field(default_factory=dict)
     """Reserved before it runs, beside the one tool call."""
     allowed: Callable[[Policy], bool] = lambda policy: True
+    vet: Callable[[Case, A], Awaitable[None]] | None = None
+    """Refuses a call before `charges` are made."""
 
     def parse(self, arguments: str) -> A:
         try:
