@@ -2,6 +2,7 @@
 
 import json
 
+from tests.providers.talking import KEY
 from tests.support.chat_server import ChatServer
 
 
@@ -34,6 +35,7 @@ class Strict(ChatServer):
         calls = [] if isinstance(item, str) else [(f"c{number}_{n}", *call) for n, call in enumerate(item)]
         text = item if isinstance(item, str) else ""
         body, issued = self.compose(text, calls, isinstance(item, Cut), f"opaque+/{number}==")
+        issued = json.loads(json.dumps(issued).replace(KEY, "[key]"))  # the one edit that an adapter may make
         self.issued = issued if item and not isinstance(item, Cut) else []
         return body
 
