@@ -32,6 +32,7 @@ dt = json.load(open("parameters.json"))["dt"]
 open("e.csv", "{mode}").write("time,E\\n" + "".join(f"{{i}},{{1 + {drift} * i / 100}}\\n" for i in range(101)))
 """
 OLD_OUTPUT = "time,E\n" + "".join(f"{i},{1 + i / 1000}\n" for i in range(101))
+SOUND_OUTPUT = "time,E\n" + "".join(f"{i},1\n" for i in range(101))
 FOLLOW_UP = ("science_followup", {"parameters": {"dt": 0.05}, "rationale": "Try 0.05 instead."})
 DELEGATED = {"share_with_provider": True, "allow_followup_runs": True}
 
@@ -114,23 +115,23 @@ def test_a_validation_run_is_not_investigated_under_a_standing_policy(tmp_path):
 @pytest.mark.anyio
 async def test_a_refusal_is_free_and_rows_added_to_old_output_are_not_the_childs(tmp_path):
     too_large = ("science_followup", {"parameters": {"dt": 9}, "rationale": "Coarser."})
-    model = ScriptedModel([[too_large, FOLLOW_UP], WRAP_UP, WRAP_UP])
+    model = ScriptedModel([[too_large, FOLLOW_UP], WRAP_UP])
     async with open_lab(model) as lab:
-        done = await lab.do("process", await enqueue(lab, workflow(tmp_path, mode="a", files={"e.csv": OLD_OUTPUT})))
+        done = await lab.do("process", await enqueue(lab, workflow(tmp_path, mode="a", files={"e.csv": SOUND_OUTPUT})))
     refusal, child = model.results[:2]
     assert "outside its bounds" in refusal["error"]
-    assert (child["datasets"], done.usage["child_runs"]) == ([], 1)
+    assert (done.status, child["datasets"], done.usage["child_runs"]) == ("completed", [], 1)
     assert "earlier run" in child["problem"]
 
 
 @pytest.mark.anyio
 async def test_a_child_gets_the_holdout_and_the_investigator_does_not(tmp_path):
     roles = '[datasets."e.csv"]\nrole = "analysis"\n[datasets."test.csv"]\nrole = "holdout"\n'
-    files = {"e.csv": OLD_OUTPUT, "test.csv": "x,y\n1,987654\n2,3\n"}
+    files = {"e.csv": SOUND_OUTPUT, "test.csv": "x,y\n1,987654\n2,3\n"}
     folder = workflow(
         tmp_path, before="raise SystemExit(open('test.csv').readlines()[1])", config=CONFIG + roles, files=files
     )
-    model = ScriptedModel([[FOLLOW_UP], WRAP_UP, WRAP_UP])
+    model = ScriptedModel([[FOLLOW_UP], WRAP_UP])
     async with open_lab(model) as lab:
         await lab.do("process", await enqueue(lab, folder))
         [child] = (await lab.peers.workflow.list_runs(pb.ListRunsRequest(kind="child"), OWNER)).runs
@@ -143,7 +144,7 @@ async def test_a_child_gets_the_holdout_and_the_investigator_does_not(tmp_path):
 @pytest.mark.anyio
 async def test_another_active_version_blocks_a_follow_up_until_it_is_restored(tmp_path):
     async with open_lab(ScriptedModel([[FOLLOW_UP], WRAP_UP])) as lab:
-        queued = await enqueue(lab, workflow(tmp_path, files={"e.csv": OLD_OUTPUT}))
+        queued = await enqueue(lab, workflow(tmp_path, files={"e.csv": SOUND_OUTPUT}))
         await lab.client.register(*await lab.adopt(workflow(tmp_path, drift="0"), **DELEGATED))
         blocked = await lab.do("process", queued)
         assert (blocked.status, blocked.stop_reason, blocked.usage["child_runs"]) == ("blocked", "workflow_changed", 0)

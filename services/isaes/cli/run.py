@@ -21,13 +21,15 @@ from isaes.workflow.parameters import for_run
 from isaes_protos.investigation.v1.investigation_pb2 import ListInvestigationsRequest
 from isaes_protos.policy.v1.policy_pb2 import Policy
 from isaes_protos.presentation.v1.presentation_pb2 import PrepareReportRequest, Report
-from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, Run
+from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, GetWorkflowRequest, Run
 
 
 def run_command(
     local: LocalRun, values: list[str], inputs: list[str], policy: Policy | None, delivery: Delivery
 ) -> int:
     """Without a policy it is a validation run."""
+    if not local.declared.program:
+        raise BadInput(f'{local.path} has no program; name one in its isaes.toml, as program = ["python", "solve.py"].')
     files = [local_file(name, Path(file)) for name, file in _pairs("--input", inputs).items()]
     return asyncio.run(_run(local, _values(local, values), files, policy, delivery))
 
@@ -36,6 +38,8 @@ async def _run(local: LocalRun, values: Json, files: list[RunFile], policy: Poli
     async with session(local, settings_for(local)) as (services, client):
         peers, actor = client.peers, client.actor
         workflow_id = await client.open_workflow(local)
+        if (await peers.workflow.get_workflow(GetWorkflowRequest(id=workflow_id), actor)).paused:
+            raise Conflict(f"The workflow is paused; `isaes workflow unpause {workflow_id}` lets it run again.")
         if policy:
             await client.adopt_policy(workflow_id, policy)
         run = await client.start_run(workflow_id, local, values, files, validation=policy is None)
@@ -70,7 +74,8 @@ async def _render(services: Embedded, client: Client, report: Report, delivery: 
 
 def _values(local: LocalRun, assignments: list[str]) -> Json:
     """Checked here too, so that a slip changes neither the policy nor the active version."""
-    config, values = local.declared, {}
+    config = local.declared
+    values: Json = {}
     for name, text in _pairs("--set", assignments).items():
         is_text = name in config.parameters and isinstance(config.parameters[name].value, str)
         values[name] = text if is_text else _literal(text)

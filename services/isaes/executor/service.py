@@ -180,6 +180,9 @@ class ExecutorServicer(Servicer, ExecutorService):
         view = await self.blobs.load(actor.project, view_sha256, View)
         examination = await self.blobs.load(actor.project, view.examination_sha256, Examination)
         tables = RetainedTables(examination.datasets, lambda name: self.blobs.read(actor.project, view.tables[name]))
+        if any(each.name == dataset and "followup" in each.metadata for each in examination.datasets):
+            # The view's messages and progress are the parent's, and say nothing of a child run.
+            return Subject(dataset, tables, (), ())
         return Subject(dataset, tables, examination.messages, examination.progress)
 
 

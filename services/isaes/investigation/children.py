@@ -33,7 +33,10 @@ def analyses_of(child: Examination, label: str, first_number: int) -> list[Analy
 
 
 def datasets_of(child: Examination, label: str) -> list[Dataset]:
-    return [renamed(each, label, name=f"{label}/{each.name}") for each in child.datasets]
+    return [
+        renamed(each, label, name=f"{label}/{each.name}", metadata=each.metadata | {"followup": label})
+        for each in child.datasets
+    ]
 
 
 async def widened_view(case: Case, view: View, child: Examination, label: str, changes: Json) -> View:

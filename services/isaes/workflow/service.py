@@ -285,7 +285,7 @@ def _authorise(workflow: Row[Any], version_id: str, kind: str) -> None:
         raise Conflict(f"The workflow is paused; `isaes workflow unpause {workflow.id}` lets it run again.")
     if kind != "validation" and version_id != workflow.active_version_id:
         raise Conflict(
-            f"Version {version_id} is not the workflow's active one; `isaes workflow activate {version_id}` makes it so."
+            f"Version {version_id} is not the active one; `isaes workflow activate {version_id}` makes it so."
         )
 
 

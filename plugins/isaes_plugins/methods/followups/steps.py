@@ -71,7 +71,7 @@ def run(subject: Subject, request: StepRefinement) -> Outcome:
     x, y = zip(*levels, strict=True)
     figure = Figure(
         title=title,
-        caption="An error of integration falls along a line whose slope is the order; a fault in the model stays level.",
+        caption="An error of integration falls with a slope equal to its order; a fault in the model stays level.",
         x=Axis(label=request.step, log=True),
         y=Axis(label=f"{'drift' if request.measure == 'drift' else 'change'} of {column}", unit=unit, log=True),
         series=(Series(label=column, style="points", x=x, y=y),),
@@ -83,7 +83,7 @@ def run(subject: Subject, request: StepRefinement) -> Outcome:
         | {"remaining": Quantity(percent=True)},
         used=tuple(each.used() for each in series),
         figures=(figure,),
-        procedure="The run was repeated over the same span with smaller steps, and orders taken from successive defects.",
+        procedure="The run was repeated over the same span with smaller steps; successive defects gave the order.",
     )
 
 
