@@ -48,8 +48,7 @@ class Delivery:
 
     def deliver(self, files: Mapping[str, bytes]) -> int:
         """Writes the formats that were asked for, prints the summary, and returns the exit code."""
-        wanted = {name: content for name, content in files.items() if name.removeprefix("report.") in self.formats}
-        written = write_files(self.out or self._new_folder(), wanted)
+        written = self.write(files)
         report = json.loads(files["report.json"])
         if self.as_json:
             sys.stdout.buffer.write(files["report.json"])
@@ -59,6 +58,10 @@ class Delivery:
             return INCOMPLETE
         order: tuple[str, ...] = VERDICTS
         return VERDICT_REACHED if self.fail_on and order.index(report["verdict"]) >= order.index(self.fail_on) else 0
+
+    def write(self, files: Mapping[str, bytes]) -> list[Path]:
+        wanted = {name: content for name, content in files.items() if name.removeprefix("report.") in self.formats}
+        return write_files(self.out or self._new_folder(), wanted)
 
     def _new_folder(self) -> Path:
         parent = _default_parent(self.run)

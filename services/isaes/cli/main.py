@@ -131,6 +131,45 @@ def workflow(
 
 
 @app.command()
+def mcp(
+    path: RunPath,
+    out: Out = None,
+    formats: Formats = None,
+    question: Question = None,
+    config: Config = None,
+    share: Annotated[bool, typer.Option("--share", help="Let the client and its model read the evidence.")] = False,
+    allow: Allow = "",
+    budget: Budget = None,
+    material: Material = None,
+) -> None:
+    """Let your own assistant investigate a run, over MCP. Needs no API key."""
+    from isaes.sdk.errors import BadInput
+
+    if not share:
+        raise BadInput("An MCP client sends what it reads of the run to its model; add --share to consent to that.")
+
+    from isaes.cli.client import LocalRun
+    from isaes.cli.delivery import Delivery
+    from isaes.cli.investigate import policy_from_flags
+    from isaes.cli.mcp import mcp_command
+
+    delivery = Delivery.plan(path, out, formats, None, False)
+    policy = policy_from_flags(share, budget or [], allow)
+    mcp_command(LocalRun.at(path, question, config, material or ()), policy, delivery)
+
+
+@app.command()
+def doctor(
+    probe: Annotated[bool, typer.Option("--probe", help="Also make one real tool call with the model.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what is configured and what works. Spends nothing without --probe."""
+    from isaes.cli.doctor import doctor_command
+
+    raise typer.Exit(doctor_command(probe, as_json))
+
+
+@app.command()
 def compare(
     a: Annotated[Path, typer.Argument(metavar="A", help="A run's folder, or one file.", readable=False)],
     b: Annotated[Path, typer.Argument(metavar="B", help="The run to compare it with.", readable=False)],

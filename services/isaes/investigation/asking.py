@@ -3,15 +3,16 @@
 import asyncio
 from dataclasses import dataclass
 
-from isaes.investigation import outline
 from isaes.investigation.briefing import INSTRUCTIONS, briefing
 from isaes.investigation.budget import reservation
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Asked, Opened, Remarked, Replied, Unanswered
 from isaes.investigation.stops import Stop
 from isaes.investigation.tools import offered
+from isaes.runtime.settings import Settings
 from isaes.sdk.errors import BadInput
 from isaes.sdk.investigator import Conversation, Investigator
+from isaes.sdk.plugins import Plugins
 from isaes.sdk.provider import ModelSettings, ProviderError
 from isaes.sdk.record import sha256
 
@@ -35,10 +36,19 @@ class Engaged:
 def engage(case: Case) -> Engaged:
     """Sharing with no usable provider blocks. It never falls back to `rules`."""
     settings, plugins = case.runtime.settings, case.runtime.plugins
+    if case.policy.external_client:
+        assert case.visit, "only a call of its client starts an attempt"
+        return Engaged(case.visit, case.visit.name, case.visit.connection)
     if not case.policy.share_with_provider:
         return Engaged(plugins.investigators["rules"].create(), "rules")
+    endpoint = sha256((settings.base_url or "").encode())
+    return Engaged(connect(settings, plugins), f"{settings.provider}/{settings.model}", endpoint, metered=True)
+
+
+def connect(settings: Settings, plugins: Plugins) -> Investigator:
+    """The configured model. Sends nothing."""
     if not settings.provider or not settings.model:
-        raise Stop("provider_missing", "The policy shares evidence with a provider, and none is configured")
+        raise Stop("provider_missing", "Sharing evidence needs a provider and a model, and none is configured")
     if settings.provider not in plugins.providers:
         known = ", ".join(plugins.providers)
         raise Stop("provider_missing", f"There is no provider {settings.provider!r}; the providers are {known}")
@@ -53,11 +63,9 @@ def engage(case: Case) -> Engaged:
         price=settings.price,
     )
     try:
-        investigator = plugins.providers[settings.provider].connect(model)
+        return plugins.providers[settings.provider].connect(model)
     except BadInput as error:
         raise Stop("provider_missing", str(error)) from None
-    endpoint = sha256((settings.base_url or "").encode())
-    return Engaged(investigator, f"{settings.provider}/{settings.model}", endpoint, metered=True)
 
 
 class Asker:
@@ -129,12 +137,11 @@ class Asker:
 
     async def _open_segment(self) -> None:
         case = self._case
-        done = [outline.of_analysis(analysis) for analysis in await case.analyses(case.state.analyses)]
         case.journal.note(
             Opened(
                 investigator=self._engaged.name,
                 endpoint=self._engaged.endpoint,
                 template_sha256=self._template_sha256,
-                briefing=briefing(case, done),
+                briefing=await briefing(case),
             )
         )

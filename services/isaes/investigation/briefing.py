@@ -1,7 +1,5 @@
 """What an investigator is told: standing instructions, and a briefing built from the run and the journal."""
 
-from collections.abc import Sequence
-
 from isaes.investigation import outline
 from isaes.investigation.case import Case
 from isaes.investigation.outline import Item
@@ -31,9 +29,9 @@ RECORD_BYTES = 6000
 PARAMETER_BYTES = 800
 
 
-def briefing(case: Case, done: Sequence[Item]) -> str:
-    """`done` outlines the analyses that the investigator has run so far."""
+async def briefing(case: Case) -> str:
     examination, state = case.examination, case.state
+    done = [outline.of_analysis(analysis) for analysis in await case.analyses(state.analyses)]
     sections = {
         "progress": [outline.plain(each) for each in examination.progress],
         "findings": [outline.of_finding(each) for each in examination.findings],

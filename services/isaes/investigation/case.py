@@ -9,6 +9,7 @@ from sqlalchemy import Row
 
 from isaes.document.binding import bind
 from isaes.investigation.budget import Budget
+from isaes.investigation.external import Visit
 from isaes.investigation.journal import Journal
 from isaes.investigation.state import State
 from isaes.runtime.service import Runtime
@@ -33,13 +34,15 @@ class Case:
     view: View
     examination: Examination
     """The investigator's own view of the run. Nothing else of the run is reachable from here."""
+    visit: Visit | None = None
+    """The call of an external client for which this attempt is made."""
 
     @classmethod
-    async def open(cls, runtime: Runtime, row: Row[Any], journal: Journal) -> "Case":
+    async def open(cls, runtime: Runtime, row: Row[Any], journal: Journal, visit: Visit | None = None) -> "Case":
         policy = Policy.FromString(row.policy)
         view, examination = await _load_view(runtime, row, journal.state)
         actor = Actor(user=row.user, project=row.project)
-        return cls(runtime, row, actor, policy, journal, Budget(policy.budgets, journal), view, examination)
+        return cls(runtime, row, actor, policy, journal, Budget(policy.budgets, journal), view, examination, visit)
 
     async def widen(self) -> None:
         """Takes in the datasets of the latest child run."""

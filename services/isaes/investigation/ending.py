@@ -28,8 +28,12 @@ async def complete(case: Case) -> None:
 
 async def stop(case: Case, cause: Stop) -> None:
     """The partial report comes from retained state alone: no provider, source or new calculation."""
-    await case.journal.commit()
     next_step, folder = cause.next_step(case.row.id), ""
+    if cause.reason == "client_turn":  # A wait, with nothing to report.
+        waiting = Ended(status=cause.status, reason=cause.reason, next_step=next_step)
+        await case.journal.commit(waiting, status=cause.status, next_step=next_step)
+        return
+    await case.journal.commit()
     files: list[File] = []
     try:
         snapshot, files = await present(

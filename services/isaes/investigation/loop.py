@@ -41,7 +41,7 @@ async def _investigate(case: Case, closing: asyncio.Event) -> None:
         await case.runtime.peers.executor.prepare_workers(PrepareWorkersRequest(), case.actor)
     async with aclosing(engaged.investigator):
         asker = Asker(case, engaged)
-        if asker.changed and not case.row.retried:
+        if asker.changed and not (case.row.retried or case.visit):
             raise Stop("provider_changed", "The provider, model or base URL has changed since this investigation began")
         while not case.state.finish:
             await _check_authority(case, closing)

@@ -26,6 +26,8 @@ def describe(entry: Entry) -> str | None:
             return entry.message
         case Receipt():
             return entry.note
+        case Ended(reason="client_turn"):
+            return None
         case Ended():
             return entry.next_step or "Completed"
         case Started() | Replied() | Called() | Remarked():

@@ -7,12 +7,17 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, tuple_
 
+from isaes.investigation.briefing import INSTRUCTIONS, briefing
+from isaes.investigation.case import Case
 from isaes.investigation.control import control
 from isaes.investigation.entries import ENTRY
-from isaes.investigation.journal import fold, read_entries
+from isaes.investigation.external import Visit, awaits_client
+from isaes.investigation.journal import Journal, fold, read_entries
+from isaes.investigation.outline import compact
 from isaes.investigation.presenting import conclusions_of
 from isaes.investigation.progress import describe
 from isaes.investigation.tables import investigations
+from isaes.investigation.tools import offered
 from isaes.investigation.worker import ACTIVE, Workers
 from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.events import Handlers, emit
@@ -22,6 +27,9 @@ from isaes.runtime.service import Runtime, Servicer
 from isaes.sdk.errors import BadInput, Conflict, NotFound
 from isaes_protos.common.v1.common_pb2 import Actor, Chunk
 from isaes_protos.investigation.v1.investigation_pb2 import (
+    ClientAnswer,
+    ClientBriefing,
+    ClientCall,
     EnqueueInvestigationRequest,
     GetInvestigationRequest,
     Investigation,
@@ -75,7 +83,7 @@ class InvestigationServicer(Servicer, InvestigationService):
         return await self._enqueue(run, standing, actor)
 
     async def process_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
-        while (await self._row(request.id, actor)).status in ACTIVE:
+        while (row := await self._row(request.id, actor)).status in ACTIVE and not awaits_client(row):
             await asyncio.shield(self._workers.start(request.id))
             if (await self._row(request.id, actor)).status in ACTIVE:
                 await asyncio.sleep(POLL_SECONDS)  # Another process has it.
@@ -106,18 +114,18 @@ class InvestigationServicer(Servicer, InvestigationService):
     async def watch_investigation(self, request: WatchInvestigationRequest, actor: Actor) -> AsyncIterator[Progress]:
         after = request.after
 
-        def news(connection: Connection) -> tuple[str, Sequence[Row[Any]]]:
+        def news(connection: Connection) -> tuple[Row[Any], Sequence[Row[Any]]]:
             # The status first: whatever led up to a stop is then among the entries.
-            status = owned(connection, investigations, actor.project, request.id).status
-            return status, read_entries(connection, request.id, after)
+            current = owned(connection, investigations, actor.project, request.id)
+            return current, read_entries(connection, request.id, after)
 
         while True:
-            status, rows = await self.database.read(news)
+            current, rows = await self.database.read(news)
             for row in rows:
                 entry, after = ENTRY.validate_json(row.entry), row.sequence
                 if text := describe(entry):
                     yield Progress(sequence=row.sequence, kind=entry.kind, text=text, at=row.at)
-            if status not in ACTIVE:
+            if current.status not in ACTIVE or awaits_client(current):
                 return
             await asyncio.sleep(POLL_SECONDS)
 
@@ -132,6 +140,26 @@ class InvestigationServicer(Servicer, InvestigationService):
 
     async def cancel_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
         return await self._control("cancel", request.id, actor)
+
+    async def brief_client(self, request: InvestigationId, actor: Actor) -> ClientBriefing:
+        row = await self._client_row(request.id, actor)
+        entries = await self.database.read(lambda connection: read_entries(connection, row.id))
+        case = await Case.open(self.runtime, row, Journal(self.database, row, entries, None))
+        tools = compact([tool.spec.model_dump() for tool in offered(case.policy).values()])
+        return ClientBriefing(instructions=INSTRUCTIONS, briefing_json=await briefing(case), tools_json=tools)
+
+    async def take_client_call(self, request: ClientCall, actor: Actor) -> ClientAnswer:
+        visit = Visit(request)
+        while not visit.begun and (await self._client_row(request.id, actor)).status in ACTIVE:
+            await asyncio.shield(self._workers.start(request.id, visit))
+            if not visit.begun:
+                await asyncio.sleep(POLL_SECONDS)  # Another worker is looking at it.
+        turn = visit.answered(await self.database.read(lambda connection: fold(read_entries(connection, request.id))))
+        return ClientAnswer(
+            result_json=turn.results[0] if turn else "",
+            remark=turn.remark if turn else "",
+            investigation=_message(await self._row(request.id, actor)),
+        )
 
     async def read_artifact(self, request: ReadArtifactRequest, actor: Actor) -> AsyncIterator[Chunk]:
         artifacts = {file["name"]: file["sha256"] for file in (await self._row(request.id, actor)).artifacts}
@@ -196,6 +224,12 @@ class InvestigationServicer(Servicer, InvestigationService):
             # With no live worker to meet the request at a boundary, it is carried out here and now.
             await asyncio.shield(self._workers.start(row.id))
         return await self.get_investigation(GetInvestigationRequest(id=investigation_id, brief=True), actor)
+
+    async def _client_row(self, investigation_id: str, actor: Actor) -> Row[Any]:
+        row = await self._row(investigation_id, actor)
+        if not Policy.FromString(row.policy).external_client:
+            raise Conflict(f"The policy of {row.id} does not give it to an external client.")
+        return row
 
     async def _row(self, investigation_id: str, actor: Actor) -> Row[Any]:
         return await self.database.read(lambda db: owned(db, investigations, actor.project, investigation_id))

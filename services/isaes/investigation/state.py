@@ -94,6 +94,7 @@ class State:
             case Remarked():
                 self._say(entry.text).remark = entry.text
             case Ended():
+                self.attempts -= entry.reason == "client_turn"  # All of a client's calls make one attempt.
                 self.attempts_at_step = 0
                 self.usage.update(entry.charges)
             case _:

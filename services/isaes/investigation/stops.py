@@ -6,6 +6,7 @@ RETRY = "then run `isaes retry {id}`."
 STOPS: dict[str, tuple[Status, str]] = {
     "paused": ("paused", "Run `isaes resume {id}` to go on."),
     "cancelled": ("cancelled", "To investigate the run again, save a new policy revision."),
+    "client_turn": ("queued", "It goes on when a client calls the same `isaes mcp` command."),
     "shutdown": ("queued", "It goes on when ISAES next starts."),
     "budget_exhausted": ("budget_exhausted", "Raise that budget and investigate the run again."),
     "attempt_limit": ("budget_exhausted", "Investigate the run again under a new policy revision."),

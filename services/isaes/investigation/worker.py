@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, or_, select, update
 
 from isaes.investigation.case import Case
+from isaes.investigation.external import Visit, awaits_client
 from isaes.investigation.journal import LEASE_SECONDS, Journal, Superseded, read_entries
 from isaes.investigation.loop import attempt
 from isaes.investigation.tables import investigations
@@ -29,10 +30,10 @@ class Workers:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._closing = asyncio.Event()
 
-    def start(self, investigation_id: str) -> asyncio.Task[None]:
+    def start(self, investigation_id: str, visit: Visit | None = None) -> asyncio.Task[None]:
         """This process's work on the investigation. It ends at once if there is none to do, or another has it."""
         if investigation_id not in self._tasks:
-            task = self._tasks[investigation_id] = asyncio.create_task(self._work(investigation_id))
+            task = self._tasks[investigation_id] = asyncio.create_task(self._work(investigation_id, visit))
             task.add_done_callback(lambda _: self._forget(investigation_id))
         return self._tasks[investigation_id]
 
@@ -64,24 +65,32 @@ class Workers:
         if not task.cancelled() and (error := task.exception()):
             log.error("Work on %s ended abruptly: %s", investigation_id, error)
 
-    async def _work(self, investigation_id: str) -> None:
+    async def _work(self, investigation_id: str, visit: Visit | None) -> None:
         with contextlib.suppress(Busy, Superseded):
             async with self._runtime.home.lock(investigation_id):
                 # More than once where a resume, retry or cancellation arrives just as an attempt ends.
-                while claimed := await self._runtime.database.write(lambda db: self._claim(db, investigation_id)):
+                while claimed := await self._runtime.database.write(
+                    lambda db: self._claim(db, investigation_id, visit)
+                ):
                     row, journal = claimed
+                    if visit:
+                        visit.begun = True
                     heartbeat = asyncio.create_task(_keep_lease(journal))
                     try:
-                        await attempt(await Case.open(self._runtime, row, journal), self._closing)
+                        await attempt(await Case.open(self._runtime, row, journal, visit), self._closing)
                     finally:
                         heartbeat.cancel()
 
-    def _claim(self, connection: Connection, investigation_id: str) -> tuple[Row[Any], Journal] | None:
+    def _claim(
+        self, connection: Connection, investigation_id: str, visit: Visit | None
+    ) -> tuple[Row[Any], Journal] | None:
         """The file lock shows that an earlier worker is dead, so its lease need not run out first."""
         column, now = investigations.c, time.time()
         before = connection.execute(select(investigations).where(column.id == investigation_id)).one()
         to_cancel = before.requested == "cancel" and before.status in ("paused", "blocked", "failed")
         if self._closing.is_set() or not (before.status in ACTIVE or to_cancel):
+            return None
+        if awaits_client(before) and (not visit or visit.begun):
             return None
         taken = {"status": "running", "fence": before.fence + 1, "lease_until": now + LEASE_SECONDS}
         cleared = {"stop_reason": "", "next_step": "", "partial_report": ""}

@@ -28,6 +28,8 @@ def complete(given: Policy) -> Policy:
     policy.MergeFrom(given)
     if policy.schema_version != 1:
         raise BadInput(f"Policy schema_version must be 1, not {policy.schema_version}.")
+    if policy.external_client and not policy.share_with_provider:
+        raise BadInput("An external client reads the run's evidence, so it needs share_with_provider.")
     policy.domain_allowlist[:] = _host_names(list(policy.domain_allowlist))
     for name, default in DEFAULT_BUDGETS.items():
         least = 0 if name == "max_child_runs" else 1

@@ -131,6 +131,40 @@ class ReadArtifactRequest(_message.Message):
     name: str
     def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
+class ClientBriefing(_message.Message):
+    __slots__ = ("instructions", "briefing_json", "tools_json")
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    BRIEFING_JSON_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_JSON_FIELD_NUMBER: _ClassVar[int]
+    instructions: str
+    briefing_json: str
+    tools_json: str
+    def __init__(self, instructions: _Optional[str] = ..., briefing_json: _Optional[str] = ..., tools_json: _Optional[str] = ...) -> None: ...
+
+class ClientCall(_message.Message):
+    __slots__ = ("id", "client", "connection", "tool", "arguments_json")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CLIENT_FIELD_NUMBER: _ClassVar[int]
+    CONNECTION_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    client: str
+    connection: str
+    tool: str
+    arguments_json: str
+    def __init__(self, id: _Optional[str] = ..., client: _Optional[str] = ..., connection: _Optional[str] = ..., tool: _Optional[str] = ..., arguments_json: _Optional[str] = ...) -> None: ...
+
+class ClientAnswer(_message.Message):
+    __slots__ = ("result_json", "remark", "investigation")
+    RESULT_JSON_FIELD_NUMBER: _ClassVar[int]
+    REMARK_FIELD_NUMBER: _ClassVar[int]
+    INVESTIGATION_FIELD_NUMBER: _ClassVar[int]
+    result_json: str
+    remark: str
+    investigation: Investigation
+    def __init__(self, result_json: _Optional[str] = ..., remark: _Optional[str] = ..., investigation: _Optional[_Union[Investigation, _Mapping]] = ...) -> None: ...
+
 class InvestigationQueued(_message.Message):
     __slots__ = ("investigation_id",)
     INVESTIGATION_ID_FIELD_NUMBER: _ClassVar[int]

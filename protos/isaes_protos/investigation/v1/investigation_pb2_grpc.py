@@ -81,6 +81,16 @@ class InvestigationServiceStub:
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.SerializeToString,
                 response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.FromString,
                 _registered_method=True)
+        self.BriefClient = channel.unary_unary(
+                '/isaes.investigation.v1.InvestigationService/BriefClient',
+                request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.SerializeToString,
+                response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientBriefing.FromString,
+                _registered_method=True)
+        self.TakeClientCall = channel.unary_unary(
+                '/isaes.investigation.v1.InvestigationService/TakeClientCall',
+                request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientCall.SerializeToString,
+                response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientAnswer.FromString,
+                _registered_method=True)
         self.ReadArtifact = channel.unary_stream(
                 '/isaes.investigation.v1.InvestigationService/ReadArtifact',
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ReadArtifactRequest.SerializeToString,
@@ -154,6 +164,20 @@ class InvestigationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def BriefClient(self, request, context):
+        """What an external client needs before its first call. It changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TakeClientCall(self, request, context):
+        """Runs one tool call of an external client, through the loop and journal of every investigator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadArtifact(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -207,6 +231,16 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     servicer.CancelInvestigation,
                     request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.FromString,
                     response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.SerializeToString,
+            ),
+            'BriefClient': grpc.unary_unary_rpc_method_handler(
+                    servicer.BriefClient,
+                    request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.FromString,
+                    response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientBriefing.SerializeToString,
+            ),
+            'TakeClientCall': grpc.unary_unary_rpc_method_handler(
+                    servicer.TakeClientCall,
+                    request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientCall.FromString,
+                    response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientAnswer.SerializeToString,
             ),
             'ReadArtifact': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadArtifact,
@@ -458,6 +492,60 @@ class InvestigationService:
             '/isaes.investigation.v1.InvestigationService/CancelInvestigation',
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.SerializeToString,
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BriefClient(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.investigation.v1.InvestigationService/BriefClient',
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.SerializeToString,
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientBriefing.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TakeClientCall(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.investigation.v1.InvestigationService/TakeClientCall',
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientCall.SerializeToString,
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientAnswer.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Policy(_message.Message):
-    __slots__ = ("schema_version", "enabled", "share_with_provider", "online_research", "allow_generated_code", "allow_followup_runs", "domain_allowlist", "budgets")
+    __slots__ = ("schema_version", "enabled", "share_with_provider", "online_research", "allow_generated_code", "allow_followup_runs", "domain_allowlist", "budgets", "external_client")
     SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
     ENABLED_FIELD_NUMBER: _ClassVar[int]
     SHARE_WITH_PROVIDER_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +16,7 @@ class Policy(_message.Message):
     ALLOW_FOLLOWUP_RUNS_FIELD_NUMBER: _ClassVar[int]
     DOMAIN_ALLOWLIST_FIELD_NUMBER: _ClassVar[int]
     BUDGETS_FIELD_NUMBER: _ClassVar[int]
+    EXTERNAL_CLIENT_FIELD_NUMBER: _ClassVar[int]
     schema_version: int
     enabled: bool
     share_with_provider: bool
@@ -24,7 +25,8 @@ class Policy(_message.Message):
     allow_followup_runs: bool
     domain_allowlist: _containers.RepeatedScalarFieldContainer[str]
     budgets: Budgets
-    def __init__(self, schema_version: _Optional[int] = ..., enabled: _Optional[bool] = ..., share_with_provider: _Optional[bool] = ..., online_research: _Optional[bool] = ..., allow_generated_code: _Optional[bool] = ..., allow_followup_runs: _Optional[bool] = ..., domain_allowlist: _Optional[_Iterable[str]] = ..., budgets: _Optional[_Union[Budgets, _Mapping]] = ...) -> None: ...
+    external_client: bool
+    def __init__(self, schema_version: _Optional[int] = ..., enabled: _Optional[bool] = ..., share_with_provider: _Optional[bool] = ..., online_research: _Optional[bool] = ..., allow_generated_code: _Optional[bool] = ..., allow_followup_runs: _Optional[bool] = ..., domain_allowlist: _Optional[_Iterable[str]] = ..., budgets: _Optional[_Union[Budgets, _Mapping]] = ..., external_client: _Optional[bool] = ...) -> None: ...
 
 class Budgets(_message.Message):
     __slots__ = ("max_provider_calls", "max_tool_calls", "max_tokens", "max_active_seconds", "max_searches", "max_retrievals", "max_download_bytes", "max_executions", "max_child_runs", "max_artifact_bytes")
