@@ -135,3 +135,27 @@ class ProgramRan(_message.Message):
     MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
     manifest_sha256: str
     def __init__(self, manifest_sha256: _Optional[str] = ...) -> None: ...
+
+class ExtractRequest(_message.Message):
+    __slots__ = ("content_sha256", "name", "content_type", "image_pages", "images_only")
+    CONTENT_SHA256_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_TYPE_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_PAGES_FIELD_NUMBER: _ClassVar[int]
+    IMAGES_ONLY_FIELD_NUMBER: _ClassVar[int]
+    content_sha256: str
+    name: str
+    content_type: str
+    image_pages: _containers.RepeatedScalarFieldContainer[int]
+    images_only: bool
+    def __init__(self, content_sha256: _Optional[str] = ..., name: _Optional[str] = ..., content_type: _Optional[str] = ..., image_pages: _Optional[_Iterable[int]] = ..., images_only: _Optional[bool] = ...) -> None: ...
+
+class Extracted(_message.Message):
+    __slots__ = ("extraction_sha256", "size", "image_sha256")
+    EXTRACTION_SHA256_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    extraction_sha256: str
+    size: int
+    image_sha256: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, extraction_sha256: _Optional[str] = ..., size: _Optional[int] = ..., image_sha256: _Optional[_Iterable[str]] = ...) -> None: ...

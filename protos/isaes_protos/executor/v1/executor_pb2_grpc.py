@@ -60,6 +60,11 @@ class ExecutorServiceStub:
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.RunProgramRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ProgramRan.FromString,
                 _registered_method=True)
+        self.Extract = channel.unary_unary(
+                '/isaes.executor.v1.ExecutorService/Extract',
+                request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ExtractRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Extracted.FromString,
+                _registered_method=True)
         self.ReadRows = channel.unary_unary(
                 '/isaes.executor.v1.ExecutorService/ReadRows',
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReadRowsRequest.SerializeToString,
@@ -111,6 +116,13 @@ class ExecutorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Extract(self, request, context):
+        """Reads a source in a sandbox. A repeat returns the first result; bytes that cannot be read give a limitation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadRows(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -150,6 +162,11 @@ def add_ExecutorServiceServicer_to_server(servicer, server):
                     servicer.RunProgram,
                     request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.RunProgramRequest.FromString,
                     response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ProgramRan.SerializeToString,
+            ),
+            'Extract': grpc.unary_unary_rpc_method_handler(
+                    servicer.Extract,
+                    request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ExtractRequest.FromString,
+                    response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Extracted.SerializeToString,
             ),
             'ReadRows': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadRows,
@@ -298,6 +315,33 @@ class ExecutorService:
             '/isaes.executor.v1.ExecutorService/RunProgram',
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.RunProgramRequest.SerializeToString,
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ProgramRan.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Extract(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.executor.v1.ExecutorService/Extract',
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ExtractRequest.SerializeToString,
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Extracted.FromString,
             options,
             channel_credentials,
             insecure,

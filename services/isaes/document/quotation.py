@@ -1,0 +1,168 @@
+"""Finds a quotation in a source's text. Typesetting may differ; a word, sign or digit may not."""
+
+import re
+import unicodedata
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+MIN_CHARACTERS = 12
+"""Spaces aside. Anything shorter could be found almost anywhere."""
+NEAREST_CHARACTERS = 400
+
+# What lay before a character. Texts are compared without these, and then each gap is judged.
+TOUCHING, SPACE, SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE = "0", "1", "2", "3", "4"
+WORD_GAPS = {
+    TOUCHING: (TOUCHING, SOFT_HYPHEN, HYPHEN_SPACE),
+    SPACE: (SPACE,),
+    SOFT_HYPHEN: (TOUCHING, SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE),
+    HYPHEN: (SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE),
+    HYPHEN_SPACE: (TOUCHING, SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE),
+}
+"""Between two letters, the gaps that may stand for each. A hyphen that ends a line may or may not be the word's own."""
+
+STYLES = str.maketrans(
+    dict.fromkeys("‐‑‒–—―−", "-") | dict.fromkeys("‘’‚‛`′“”„‟«»\"", "'") | {"ı": "i", "∗": "*", "⋅": "·", "⁄": "/"}
+)
+SPACING_ACCENTS = "´¨¸¯ˆˇ˘˙˚˜˝"
+RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
+PIECES = re.compile(
+    r"(?P<soft>\u00ad\s*)"
+    r"|(?<=[^\W\d_])(?P<hyphen>[-‐‑‒–—―]+\s*)(?=[^\W\d_])"
+    r"|(?P<space>\s+)"
+    r"|(?P<plain>[A-Za-z0-9.,;:()]+)"
+    rf"|(?P<raised>[{RAISED}]+)"
+    r"|(?P<quotes>['‘’`]{2})"
+    r"|(?P<other>.)"
+)
+NUMBER = re.compile(
+    r"(?:(?<![\w)\]])[-+±] ?|(?<=[^\W\d] )[-+])?"  # its sign
+    r"(?:\d+(?:[.,]\d+| \d{3}(?!\d))*|(?<![\w.])\.\d+)"
+    r"(?:[eEdD][-+]?\d+|(?: ?[×x·*] ?10)? ?\^ ?-? ?\d+| ?[×x·*] ?10 ?-? ?\d+|(?<=10)-\d+|/\d+)?"
+)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Missing(NamedTuple):
+    reason: str
+    nearest: str = ""
+    """The most alike passage of the text, if any is alike."""
+
+
+class Skeleton(NamedTuple):
+    """A text's visible characters in one style; for each, the gap before it and its place in the text."""
+
+    characters: str
+    gaps: str
+    offsets: list[int]
+
+
+def find_quotation(quote: str, text: str, start: int = 0, end: int | None = None) -> Span | Missing:
+    """The first place between `start` and `end` where the text says this.
+
+    Give the whole text and not a slice, which might itself begin inside a number.
+    """
+    wanted, source = _skeleton(quote), _source_skeleton(text)
+    size, end = len(wanted.characters), len(text) if end is None else end
+    if size < MIN_CHARACTERS:
+        return Missing(f"A quotation needs at least {MIN_CHARACTERS} characters besides spaces.")
+    missing, at = None, -1
+    while (at := source.characters.find(wanted.characters, at + 1)) >= 0:
+        span = Span(source.offsets[at], source.offsets[at + size - 1] + 1)
+        if span.start < start or span.end > end:
+            continue
+        if not all(_same_gap(wanted, index, source.gaps[at + index]) for index in range(1, size)):
+            reason = "The source divides these words or numbers differently."
+        elif _cuts(source, at) or _cuts(source, at + size):
+            reason = "The quotation starts or ends inside a word or number, or leaves out a sign."
+        else:
+            return span
+        missing = missing or Missing(reason, _around(text, span, start, end))
+    return missing or Missing("The source does not have these words.", _nearest(quote, text, start, end))
+
+
+def _skeleton(text: str) -> Skeleton:
+    characters, gaps, gap = [], [], TOUCHING
+    offsets: list[int] = []
+    for piece in PIECES.finditer(text):
+        kind, written = piece.lastgroup, piece.group()
+        if kind == "space":
+            gap = SPACE
+        elif kind == "soft":
+            gap = SOFT_HYPHEN
+        elif kind == "hyphen":
+            gap = HYPHEN_SPACE if written[-1].isspace() else HYPHEN
+        elif visible := written if kind == "plain" else "'" if kind == "quotes" else _restyled(written):
+            if kind == "raised" and text[piece.start() - 1 : piece.start()].isdigit():
+                visible = "^" + visible  # 10³ is not 103.
+            characters.append(visible)
+            gaps.append(gap + TOUCHING * (len(visible) - 1))
+            if kind == "plain":
+                offsets += range(*piece.span())
+            else:
+                offsets += [piece.start()] * (len(visible) - 1) + [piece.end() - 1]
+            gap = TOUCHING
+    return Skeleton("".join(characters), "".join(gaps), offsets)
+
+
+_source_skeleton = lru_cache(maxsize=4)(_skeleton)
+
+
+@lru_cache(maxsize=4096)
+def _restyled(written: str) -> str:
+    """Ligatures are spelt out. Accents go, since a PDF often sets one apart from its letter; the stroke of ≠ stays."""
+    if written in SPACING_ACCENTS or unicodedata.category(written[0]) in ("Cf", "Cc"):
+        return ""
+    parts = unicodedata.normalize("NFKD", written).translate(STYLES)
+    return "".join(part for part in parts if part == "\u0338" or not (unicodedata.combining(part) or part.isspace()))
+
+
+def _same_gap(wanted: Skeleton, index: int, gap: str) -> bool:
+    own, before, after = wanted.gaps[index], wanted.characters[index - 1], wanted.characters[index]
+    if own == gap:
+        return True
+    if before.isalpha() and after.isalpha():
+        return gap in WORD_GAPS[own]
+    if {own, gap} & {HYPHEN, HYPHEN_SPACE}:
+        return False
+    # Spaces come and go around superscripts and operators, but "1 5" is not "15", nor "1. 5" "1.5", nor "1 -5" "1-5".
+    around = wanted.characters[max(index - 2, 0) : index + 2].rjust(4) if index < 2 else wanted.characters[index - 2 :]
+    return not re.match(r".\d\d|\d[.,]\d|.\d[.,]\d", around)
+
+
+def _cuts(source: Skeleton, at: int) -> bool:
+    """Whether a quotation that starts or ends before this character would split a word or a number."""
+    if not 0 < at < len(source.characters):
+        return False
+    before, after = source.characters[at - 1], source.characters[at]
+    if source.gaps[at] != SPACE and before.isalnum() and after.isalnum():
+        return True
+    if before == "-" and source.gaps[at] != SPACE and (source.gaps[at - 1] == SPACE) != after.isdigit():
+        return True
+
+    def spaced(indexes: range) -> str:
+        return "".join(" " * (source.gaps[index] == SPACE) + source.characters[index] for index in indexes)
+
+    left, right = spaced(range(max(at - 40, 0), at)), spaced(range(at, min(at + 40, len(source.characters))))
+    return any(number.start() < len(left) < number.end() for number in NUMBER.finditer(left + right))
+
+
+def _nearest(quote: str, text: str, start: int, end: int) -> str:
+    words, wanted = list(re.compile(r"\w+").finditer(text, start, end)), re.findall(r"\w+", quote.lower())[:200]
+    matcher = SequenceMatcher(None, wanted, [word.group().lower() for word in words], autojunk=False)
+    in_quote, in_text, size = matcher.find_longest_match()
+    if size < 2:
+        return ""
+    first, last = max(in_text - in_quote, 0), min(in_text - in_quote + len(wanted), len(words)) - 1
+    return _around(text, Span(words[first].start(), words[last].end()), start, end)
+
+
+def _around(text: str, span: Span, start: int, end: int) -> str:
+    """The span and a few whole words on either side."""
+    left, right = max(span.start - 30, start), min(span.end + 30, span.start + NEAREST_CHARACTERS, end)
+    words = re.sub(r"\u00ad\s*", "", text[left:right]).split()
+    return " ".join(words[left > start : len(words) - (right < end)])
