@@ -14,6 +14,7 @@ from isaes.sdk.plugins import Plugins
 from isaes.sdk.provider import Provider
 from isaes_protos.investigation.v1.investigation_pb2 import EnqueueInvestigationRequest, InvestigationId
 from isaes_protos.policy.v1.policy_pb2 import Policy
+from tests.support.tls_server import offline
 
 PLAN = ("investigate_plan", {"steps": ["Check the run."]})
 CLAIM = ("investigate_assess", {"claim": "The run is sound.", "assessment": "insufficient", "rationale": "Untested."})
@@ -91,8 +92,8 @@ class Lab:
 
 
 @asynccontextmanager
-async def open_lab(*plugins, **settings):
+async def open_lab(*plugins, egress=None, **settings):
     if any(isinstance(plugin, ScriptedModel) for plugin in plugins):
         settings = {"PF_AI_PROVIDER": "scripted", "PF_AI_MODEL": "model"} | settings
-    async with embedded(Settings(**settings), Plugins(*plugins)) as services:
+    async with embedded(Settings(**settings), Plugins(*plugins), egress or offline()) as services:
         yield Lab(services, Client(services.runtime.peers, OWNER))

@@ -7,6 +7,7 @@ from importlib import import_module
 
 from isaes.runtime.blobs import Blobs
 from isaes.runtime.channel import SERVICES, Channel, InProcessChannel, Peers
+from isaes.runtime.egress import Egress
 from isaes.runtime.events import Dispatcher
 from isaes.runtime.home import Home
 from isaes.runtime.service import Runtime, Servicer
@@ -22,29 +23,34 @@ OWNER = Actor(user="owner", project="local")
 class Embedded:
     runtime: Runtime
     dispatcher: Dispatcher
+    servicers: dict[str, Servicer]
 
 
 @asynccontextmanager
-async def embedded(settings: Settings, plugins: Plugins | None = None) -> AsyncIterator[Embedded]:
+async def embedded(
+    settings: Settings, plugins: Plugins | None = None, egress: Egress | None = None
+) -> AsyncIterator[Embedded]:
     """Every service in this process, calling each other through the in-process channel."""
     channel = InProcessChannel()
-    with open_runtime(settings, channel, plugins) as runtime:
+    with open_runtime(settings, channel, plugins, egress) as runtime:
         servicers = {name: start(name, runtime) for name in SERVICES}
         channel.servicers.update(servicers)
         handlers = {event: handler for each in servicers.values() for event, handler in each.handlers().items()}
         try:
-            yield Embedded(runtime, Dispatcher(runtime.database, handlers))
+            yield Embedded(runtime, Dispatcher(runtime.database, handlers), servicers)
         finally:
             for servicer in reversed(servicers.values()):
                 await servicer.aclose()
 
 
 @contextmanager
-def open_runtime(settings: Settings, channel: Channel, plugins: Plugins | None = None) -> Iterator[Runtime]:
+def open_runtime(
+    settings: Settings, channel: Channel, plugins: Plugins | None = None, egress: Egress | None = None
+) -> Iterator[Runtime]:
     home = Home(settings.home)
     with closing(home.open_database()) as database:
         blobs = Blobs(settings.home / "blobs", database)
-        yield Runtime(settings, home, database, blobs, Peers.over(channel), plugins or Plugins())
+        yield Runtime(settings, home, database, blobs, Peers.over(channel), plugins or Plugins(), egress or Egress())
 
 
 def start(name: str, runtime: Runtime) -> Servicer:

@@ -15,6 +15,8 @@ from isaes_protos.executor.v1 import executor_pb2
 from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
 from isaes_protos.investigation.v1 import investigation_pb2
 from isaes_protos.investigation.v1.investigation_pb2_api import InvestigationService
+from isaes_protos.literature.v1 import literature_pb2
+from isaes_protos.literature.v1.literature_pb2_api import LiteratureService
 from isaes_protos.policy.v1 import policy_pb2
 from isaes_protos.policy.v1.policy_pb2_api import PolicyService
 from isaes_protos.presentation.v1 import presentation_pb2
@@ -26,7 +28,7 @@ M = TypeVar("M", bound=Message)
 
 SERVICES: dict[str, ServiceDescriptor] = {
     service.name.removesuffix("Service").lower(): service
-    for module in (policy_pb2, executor_pb2, workflow_pb2, presentation_pb2, investigation_pb2)
+    for module in (policy_pb2, executor_pb2, workflow_pb2, literature_pb2, presentation_pb2, investigation_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
 }
 
@@ -44,6 +46,7 @@ class Peers:
     policy: PolicyService
     executor: ExecutorService
     workflow: WorkflowService
+    literature: LiteratureService
     presentation: PresentationService
     investigation: InvestigationService
 

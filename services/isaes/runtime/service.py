@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from isaes.runtime.blobs import Blobs
 from isaes.runtime.channel import Peers
 from isaes.runtime.database import Database
+from isaes.runtime.egress import Egress
 from isaes.runtime.events import Handlers
 from isaes.runtime.home import Home
 from isaes.runtime.settings import Settings
@@ -19,6 +20,7 @@ class Runtime:
     blobs: Blobs
     peers: Peers
     plugins: Plugins
+    egress: Egress
 
 
 class Servicer:

@@ -1,0 +1,1 @@
+"""Scholarly services that find literature."""

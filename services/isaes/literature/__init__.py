@@ -1,0 +1,1 @@
+"""Discovery, guarded retrieval, sources and citations."""
