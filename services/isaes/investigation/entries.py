@@ -9,6 +9,7 @@ from isaes.sdk.investigator import Reply
 from isaes.sdk.provider import Failure
 from isaes.sdk.record import Record
 from isaes.sdk.report import FollowUp, Status
+from isaes.sdk.source import Citation, Shown, Source
 
 
 class File(Record):
@@ -55,6 +56,10 @@ class Gains(Record):
     decision: Decision | None = None
     analysis: Analysed | None = None
     child: Child | None = None
+    source: Source | None = None
+    """A new one, or more that is now known of an earlier one."""
+    shown: Shown | None = None
+    citation: Citation | None = None
     claim: Claim | None = None
     presentation: Presented | None = None
     finish: Finished | None = None
@@ -63,7 +68,14 @@ class Gains(Record):
         files = self.presentation.files if self.presentation else ()
         named = self.analysis.files if self.analysis else ()
         adopted = self.child.blobs() if self.child else ()
-        return [*(each.sha256 for each in (self.analysis, *files) if each), *named, *adopted]
+        read = [*(self.source.blobs() if self.source else ()), *(self.shown.images.values() if self.shown else ())]
+        return [*(each.sha256 for each in (self.analysis, *files) if each), *named, *adopted, *read]
+
+
+class Taken(Record):
+    """A worker takes the investigation, and its clock starts."""
+
+    kind: Literal["taken"] = "taken"
 
 
 class Started(Record):
@@ -99,6 +111,15 @@ class Asked(Record):
 class Replied(Record):
     kind: Literal["replied"] = "replied"
     reply: Reply
+    cost_microdollars: int | None = None
+    """Where the price is known."""
+
+
+class Settled(Record):
+    """A reply reached a worker that had been replaced. It corrects the account, and is otherwise unheard."""
+
+    kind: Literal["settled"] = "settled"
+    charges: dict[str, int]
 
 
 class Unanswered(Record):
@@ -135,6 +156,7 @@ class Remarked(Record):
 
     kind: Literal["remarked"] = "remarked"
     text: str
+    wrap_up: bool = False
 
 
 class Ended(Record):
@@ -145,5 +167,5 @@ class Ended(Record):
     charges: dict[str, int] = {}
 
 
-Entry = Started | Opened | Asked | Replied | Unanswered | Called | Receipt | Remarked | Ended
+Entry = Taken | Started | Opened | Asked | Replied | Settled | Unanswered | Called | Receipt | Remarked | Ended
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])

@@ -14,6 +14,7 @@ def conclusions_of(state: State, **fields: Any) -> Conclusions:
     """What the journal has concluded so far; `fields` add to it or replace it."""
     found: dict[str, Any] = {"claims": state.claims, "decisions": state.decisions, "numbers": ()}
     found["followups"] = [child.record for child in state.children]
+    found |= {"sources": list(state.sources.values()), "citations": list(state.citations.values())}
     if state.presentations:
         found |= {"title": state.presentations[-1].title, "numbers": state.presentations[-1].numbers}
     if state.finish:

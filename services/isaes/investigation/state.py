@@ -18,12 +18,15 @@ from isaes.investigation.entries import (
     Receipt,
     Remarked,
     Replied,
+    Settled,
     Started,
+    Taken,
     Unanswered,
 )
 from isaes.sdk.claim import Claim, Decision
 from isaes.sdk.investigator import ToolCall, Turn
 from isaes.sdk.record import sha256
+from isaes.sdk.source import Citation, Shown, Source
 
 
 @dataclass
@@ -34,6 +37,12 @@ class Segment:
     turns: list[Turn] = field(default_factory=list)
     size: int = 0
     """Bytes of the briefing and all turns."""
+    calls: int = 0
+    counted: tuple[int, int] = (0, 0)
+    """The provider's latest count of its tokens, and its size at that time."""
+    told_to_wrap_up: bool = False
+    pictures: list[tuple[Turn, int, Shown]] = field(default_factory=list)
+    """Readings with page images, each with the turn and index of the result that carries them."""
 
 
 @dataclass
@@ -60,12 +69,19 @@ class State:
     analyses: dict[str, str] = field(default_factory=dict)
     """Blob hashes by analysis id."""
     children: list[Child] = field(default_factory=list)
+    sources: dict[str, Source] = field(default_factory=dict)
+    shown: list[Shown] = field(default_factory=list)
+    inspected: dict[tuple[str, int], str] = field(default_factory=dict)
+    """The hash of each page image that has reached the investigator, by source and page."""
+    citations: dict[str, Citation] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
     presentations: list[Presented] = field(default_factory=list)
     finish: Finished | None = None
 
     def apply(self, entry: Entry) -> None:
         match entry:
+            case Taken():
+                pass
             case Started():
                 self.attempts += 1
                 self.attempts_at_step += 1
@@ -79,6 +95,8 @@ class State:
                 self.usage.update(entry.charges)
             case Replied():
                 self._hear(entry)
+            case Settled():
+                self.usage.update(entry.charges)
             case Unanswered():
                 self.in_flight = None
                 self.failures.append(entry)
@@ -93,6 +111,8 @@ class State:
                 self._gain(entry.gains)
             case Remarked():
                 self._say(entry.text).remark = entry.text
+                assert self.segment
+                self.segment.told_to_wrap_up |= entry.wrap_up
             case Ended():
                 self.attempts -= entry.reason == "client_turn"  # All of a client's calls make one attempt.
                 self.attempts_at_step = 0
@@ -115,9 +135,10 @@ class State:
 
     @property
     def evidence_sha256(self) -> str:
-        """Changes with every claim, plan and analysis. A refused call is no evidence, and changes nothing."""
+        """Changes with every claim, plan, analysis, source, reading and citation. A refused call is no evidence."""
         decisions = [decision.digest() for decision in self.decisions if decision.kind != "refusal"]
-        return sha256(json.dumps([[claim.digest() for claim in self.claims], decisions, self.analyses]).encode())
+        records = (*self.claims, *self.sources.values(), *self.shown, *self.citations.values())
+        return sha256(json.dumps([[record.digest() for record in records], decisions, self.analyses]).encode())
 
     @property
     def presented(self) -> bool:
@@ -135,18 +156,29 @@ class State:
             return "presenting"
         return "assessing" if self.claims else "analysing" if self.decisions and self.plan else "planning"
 
+    def settlement(self, entry: Replied) -> dict[str, int]:
+        """What replaces the reservation in flight by the provider's count. No request is empty, so 0 is no count."""
+        used = entry.reply.usage
+        if not self.in_flight or not used or used.input <= 0 or used.output < 0:
+            return {}
+        charges = {"tokens": used.input + used.output - self.in_flight.reserved_tokens, "cached_tokens": used.cached}
+        return charges if entry.cost_microdollars is None else charges | {"cost_microdollars": entry.cost_microdollars}
+
     def _hear(self, entry: Replied) -> None:
         assert self.segment
         reply = entry.reply
-        if self.in_flight and reply.usage:
-            self.usage["tokens"] += reply.usage.input + reply.usage.output - self.in_flight.reserved_tokens
-            self.usage["cached_tokens"] += reply.usage.cached
+        self.usage.update(self.settlement(entry))
         self.in_flight, self.failures, self.attempts_at_step = None, [], 0
         calls = {(call.name, call.arguments) for call in reply.calls if reply.ending == "complete"}
         self.idle_replies = self.idle_replies + 1 if calls <= self.seen_calls else 0
         self.seen_calls |= calls
+        for _, _, shown in self.segment.pictures:
+            self.inspected |= {(shown.source, page): image for page, image in shown.images.items()}
         self.segment.turns.append(Turn(reply))
         self.segment.size += len(reply.canonical())
+        self.segment.calls += len(reply.calls)
+        if reply.usage:
+            self.segment.counted = (reply.usage.input + reply.usage.output, self.segment.size)
 
     def _say(self, text: str) -> Turn:
         assert self.segment
@@ -161,6 +193,14 @@ class State:
         if gains.child:
             self.children.append(gains.child)
             self.analyses |= {each.id: each.sha256 for each in gains.child.analyses}
+        if gains.source:
+            self.sources[gains.source.id] = gains.source
+        if gains.shown:
+            self.shown.append(gains.shown)
+            if gains.shown.images and self.segment and (turn := self.last_turn):
+                self.segment.pictures.append((turn, len(turn.results) - 1, gains.shown))
+        if gains.citation:
+            self.citations[gains.citation.id] = gains.citation
         if gains.claim:
             self.claims.append(gains.claim)
         if gains.presentation:

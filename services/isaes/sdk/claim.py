@@ -14,11 +14,13 @@ class BoundNumber(Record):
     """The field of the record that lists this number: `text`, `summary`, `limitations.0`."""
     start: int
     end: int
-    kind: Literal["computed", "expected", "parameter", "proposal"]
+    kind: Literal["computed", "expected", "parameter", "proposal", "cited", "quotation"]
     analysis: str | None = None
     path: str | None = None
     """In the analysis's `values`; for a parameter, its name."""
     value: float | None = None
+    citation: str | None = None
+    """For a `cited` number, and for a `quotation`, which is a stretch of words."""
 
 
 class Claim(Record):
@@ -32,13 +34,17 @@ class Claim(Record):
     analyses: tuple[str, ...] = ()
     citations: tuple[str, ...] = ()
     numbers: tuple[BoundNumber, ...] = ()
+    independent_works: int = 0
+    """How many separate works among its citations count as evidence of their own."""
+    caveats: tuple[str, ...] = ()
+    """What ISAES adds about its citations, whatever the investigator wrote."""
 
 
 class Decision(Record):
     """One step on the investigation's timeline."""
 
     step: int
-    kind: Literal["plan", "analysis", "followup", "refusal"]
+    kind: Literal["plan", "analysis", "followup", "refusal", "retrieval"]
     text: str
     steps: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()

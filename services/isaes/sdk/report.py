@@ -8,6 +8,7 @@ from isaes.sdk.dataset import Dataset
 from isaes.sdk.examination import Examination, Verdict
 from isaes.sdk.reading import RetainedFile
 from isaes.sdk.record import Json, Record
+from isaes.sdk.source import Citation, Source
 
 Status = Literal["queued", "running", "completed", "cancelled", "budget_exhausted", "paused", "blocked", "failed"]
 
@@ -55,8 +56,8 @@ class Conclusions(Record):
     summary: str = ""
     """The investigator's answer to the question."""
     claims: tuple[Claim, ...] = ()
-    sources: tuple[Json, ...] = ()
-    citations: tuple[Json, ...] = ()
+    sources: tuple[Source, ...] = ()
+    citations: tuple[Citation, ...] = ()
     decisions: tuple[Decision, ...] = ()
     followups: tuple[FollowUp, ...] = ()
     limitations: tuple[str, ...] = ()
