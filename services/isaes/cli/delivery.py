@@ -38,7 +38,7 @@ class Delivery:
             raise BadInput(f"There is no verdict {fail_on!r}; from best to worst they are {', '.join(VERDICTS)}.")
         if out and inside(out, run):
             raise BadInput(f"--out {out} lies inside the run, which ISAES never writes to; choose a folder outside it.")
-        _check_writable(out or _default_parent(run))
+        check_writable(out or _default_parent(run))
         return cls(run, out, names, fail_on, as_json)
 
     @property
@@ -60,7 +60,10 @@ class Delivery:
         return VERDICT_REACHED if self.fail_on and order.index(report["verdict"]) >= order.index(self.fail_on) else 0
 
     def write(self, files: Mapping[str, bytes]) -> list[Path]:
-        wanted = {name: content for name, content in files.items() if name.removeprefix("report.") in self.formats}
+        everything = self.formats == FORMATS
+        wanted = {
+            name: each for name, each in files.items() if everything or name.removeprefix("report.") in self.formats
+        }
         return write_files(self.out or self._new_folder(), wanted)
 
     def _new_folder(self) -> Path:
@@ -105,7 +108,7 @@ def _default_parent(run: Path) -> Path:
     raise BadInput("There is no writable folder nearby that is outside the run; name one with --out.")
 
 
-def _check_writable(folder: Path) -> None:
+def check_writable(folder: Path) -> None:
     with _writing(folder):
         existing = next(each for each in (folder.absolute(), *folder.absolute().parents) if each.exists())
         tempfile.TemporaryFile(dir=existing).close()

@@ -35,7 +35,9 @@ def show_command(investigation_id: str, as_json: bool, out: Path | None) -> None
         print(json.dumps(to_json(investigation), indent=2))
         return
     conclusions = json.loads(investigation.conclusions_json)
-    usage = (f"{name.replace('_', ' ')} {used:,}" for name, used in sorted(investigation.usage.items()) if used)
+    counts = dict(investigation.usage)
+    cost = counts.pop("cost_microdollars", None)
+    usage = (f"{name.replace('_', ' ')} {used:,}" for name, used in sorted(counts.items()) if used)
     print_rows(
         [
             ("ID", investigation.id),
@@ -47,6 +49,7 @@ def show_command(investigation_id: str, as_json: bool, out: Path | None) -> None
             ("Stopped", investigation.next_step),
             ("Investigator", investigation.investigator),
             ("Used", ", ".join(usage)),
+            ("Cost", None if cost is None else f"about US${cost / 1e6:,.4f}"),
             *((claim["id"], f"{claim['text']} ({claim['assessment']})") for claim in conclusions["claims"]),
             ("Answer", conclusions["summary"]),
             *(("Report", str(path)) for path in written),

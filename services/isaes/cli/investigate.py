@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from isaes.cli.client import Client, LocalRun
-from isaes.cli.delivery import INCOMPLETE, Delivery, inside
-from isaes.cli.terminal import complain, print_progress
+from isaes.cli.delivery import Delivery, inside
+from isaes.cli.following import follow, unreported
+from isaes.cli.terminal import print_progress
 from isaes.cli.wiring import OWNER, Embedded, embedded
 from isaes.policy.validation import complete
 from isaes.runtime.messages import from_json
@@ -17,7 +18,6 @@ from isaes_protos.investigation.v1.investigation_pb2 import (
     EnqueueInvestigationRequest,
     Investigation,
     InvestigationId,
-    WatchInvestigationRequest,
 )
 from isaes_protos.policy.v1.policy_pb2 import Policy
 from isaes_protos.workflow.v1.workflow_pb2 import ListRunsRequest
@@ -40,8 +40,7 @@ def settings_for(run: LocalRun) -> Settings:
 
 def conclude(investigation: Investigation, files: dict[str, bytes], delivery: Delivery) -> int:
     if not files:
-        complain(investigation.next_step)
-        return INCOMPLETE
+        return unreported(investigation)
     return delivery.deliver(files)
 
 
@@ -94,22 +93,8 @@ async def see_through(
     services: Embedded, client: Client, investigation: Investigation
 ) -> tuple[Investigation, dict[str, bytes]]:
     print_progress(f"Investigation {investigation.id}")
-    investigation = await follow(client, investigation.id)
+    investigation = await follow(services, investigation.id)
     children = await client.peers.workflow.list_runs(ListRunsRequest(parent_run_id=investigation.run_id), client.actor)
     for child in children.runs:
         await services.dispatcher.drain(child.id)
     return investigation, await client.reports(investigation)
-
-
-async def follow(client: Client, investigation_id: str) -> Investigation:
-    """Works on the investigation until it ends or stops, showing each step."""
-    service = client.peers.investigation
-
-    async def watch() -> None:
-        async for progress in service.watch_investigation(WatchInvestigationRequest(id=investigation_id), client.actor):
-            print_progress(progress.text)
-
-    investigation, _ = await asyncio.gather(
-        service.process_investigation(InvestigationId(id=investigation_id), client.actor), watch()
-    )
-    return investigation

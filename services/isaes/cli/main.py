@@ -21,6 +21,7 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="An investigation's id, as
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where to write; by default a new folder.", readable=False)
 ]
+AlsoOut = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write its reports.", readable=False)]
 Formats = Annotated[str | None, typer.Option(metavar="LIST", help="Which reports to write, such as json,html.")]
 Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What you want to know about the run.")]
 Config = Annotated[
@@ -199,11 +200,43 @@ def list_(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def show(investigation: Id, as_json: AsJson = False, out: Out = None) -> None:
+def show(investigation: Id, as_json: AsJson = False, out: AlsoOut = None) -> None:
     """Show an investigation; with --out, also write its reports."""
     from isaes.cli.inspect import show_command
 
     show_command(investigation, as_json, out)
+
+
+@app.command()
+def pause(investigation: Id, as_json: AsJson = False) -> None:
+    """Stop an investigation when its current call ends, keeping everything for a resume."""
+    from isaes.cli.control import stop_command
+
+    stop_command(investigation, cancel=False, as_json=as_json)
+
+
+@app.command()
+def resume(investigation: Id, as_json: AsJson = False, out: AlsoOut = None) -> None:
+    """Carry a paused or interrupted investigation on to its end."""
+    from isaes.cli.control import continue_command
+
+    raise typer.Exit(continue_command(investigation, retry=False, out=out, as_json=as_json))
+
+
+@app.command()
+def retry(investigation: Id, as_json: AsJson = False, out: AlsoOut = None) -> None:
+    """Carry a blocked or failed investigation on to its end. What it has spent stays spent."""
+    from isaes.cli.control import continue_command
+
+    raise typer.Exit(continue_command(investigation, retry=True, out=out, as_json=as_json))
+
+
+@app.command()
+def cancel(investigation: Id, as_json: AsJson = False) -> None:
+    """Stop an investigation for good, with a partial report."""
+    from isaes.cli.control import stop_command
+
+    stop_command(investigation, cancel=True, as_json=as_json)
 
 
 @app.command()

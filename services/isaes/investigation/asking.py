@@ -1,7 +1,8 @@
 """Asks the investigator for its next move, within the budget, and keeps its conversation in order."""
 
-import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from isaes.investigation.briefing import INSTRUCTIONS, briefing
 from isaes.investigation.budget import reservation
@@ -11,7 +12,7 @@ from isaes.investigation.stops import Stop
 from isaes.investigation.tools import offered
 from isaes.runtime.settings import Settings
 from isaes.sdk.errors import BadInput
-from isaes.sdk.investigator import Conversation, Investigator
+from isaes.sdk.investigator import Conversation, Investigator, TokenUsage
 from isaes.sdk.plugins import Plugins
 from isaes.sdk.provider import ModelSettings, ProviderError
 from isaes.sdk.record import sha256
@@ -20,6 +21,10 @@ THROTTLED_TRIES = 3
 MAX_COOLDOWN_SECONDS = 60
 IDLE_REPLIES = 4
 NUDGE = "That moved nothing forward. Make a new tool call, or present and finish with what you have."
+WRAP_UP = (
+    "Your budget of {budget} is nearly spent: {left:,} left. Start nothing new. In your next reply record your claims, "
+    "then call science_present and investigate_finish, naming what you left unchecked as limitations."
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Engaged:
     endpoint: str = ""
     """A digest of where requests go, since an address can hold a secret."""
     metered: bool = False
+    cost: Callable[[TokenUsage], float | None] = lambda usage: None
+    """US dollars, where the price is known."""
 
 
 def engage(case: Case) -> Engaged:
@@ -42,7 +49,9 @@ def engage(case: Case) -> Engaged:
     if not case.policy.share_with_provider:
         return Engaged(plugins.investigators["rules"].create(), "rules")
     endpoint = sha256((settings.base_url or "").encode())
-    return Engaged(connect(settings, plugins), f"{settings.provider}/{settings.model}", endpoint, metered=True)
+    investigator = connect(settings, plugins)
+    cost = partial(plugins.providers[str(settings.provider)].cost, _model(settings))
+    return Engaged(investigator, f"{settings.provider}/{settings.model}", endpoint, metered=True, cost=cost)
 
 
 def connect(settings: Settings, plugins: Plugins) -> Investigator:
@@ -52,8 +61,15 @@ def connect(settings: Settings, plugins: Plugins) -> Investigator:
     if settings.provider not in plugins.providers:
         known = ", ".join(plugins.providers)
         raise Stop("provider_missing", f"There is no provider {settings.provider!r}; the providers are {known}")
-    model = ModelSettings(
-        model=settings.model,
+    try:
+        return plugins.providers[settings.provider].connect(_model(settings))
+    except BadInput as error:
+        raise Stop("provider_missing", str(error)) from None
+
+
+def _model(settings: Settings) -> ModelSettings:
+    return ModelSettings(
+        model=str(settings.model),
         api_key=settings.api_key,
         base_url=settings.base_url,
         max_output_tokens=settings.max_output_tokens,
@@ -62,14 +78,11 @@ def connect(settings: Settings, plugins: Plugins) -> Investigator:
         reasoning_effort=settings.reasoning_effort,
         price=settings.price,
     )
-    try:
-        return plugins.providers[settings.provider].connect(model)
-    except BadInput as error:
-        raise Stop("provider_missing", str(error)) from None
 
 
 class Asker:
-    def __init__(self, case: Case, engaged: Engaged) -> None:
+    def __init__(self, case: Case, engaged: Engaged, wait: Callable[[float], Awaitable[None]]) -> None:
+        self._wait = wait
         self._case = case
         self._engaged = engaged
         self._tools = [tool.spec for tool in offered(case.policy).values()]
@@ -83,8 +96,7 @@ class Asker:
             await self._open_segment()
         assert state.segment
         if self._engaged.metered:
-            tokens = reservation(self._template_bytes + state.segment.size, case.runtime.settings.max_output_tokens)
-            asked = Asked(reserved_tokens=tokens)
+            asked = Asked(reserved_tokens=self._reservation())
             case.budget.admit(asked.charges)
             await case.journal.intend(asked)
         else:
@@ -95,9 +107,24 @@ class Asker:
         except ProviderError as error:
             await self._unanswered(error)
         else:
-            case.journal.note(Replied(reply=reply))
+            cost = self._engaged.cost(reply.usage) if reply.usage else None
+            case.journal.note(Replied(reply=reply, cost_microdollars=None if cost is None else round(cost * 1e6)))
             if reply.ending == "refused":
                 await self._unanswered(ProviderError("provider_refusal", "The model declined to go on"))
+
+    def _reservation(self) -> int:
+        segment, settings = self._case.state.segment, self._case.runtime.settings
+        assert segment
+        return reservation(self._template_bytes, segment, settings.max_output_tokens, with_images=settings.image_inputs)
+
+    def _warn_near_a_limit(self) -> None:
+        """Once in a conversation."""
+        case, segment, turn = self._case, self._case.state.segment, self._case.state.last_turn
+        if not (case.policy.share_with_provider and segment and turn) or segment.told_to_wrap_up or turn.remark:
+            return
+        if low := case.budget.running_low(self._reservation(), len(turn.reply.calls)):
+            text = WRAP_UP.format(budget=low.replace("_", " "), left=case.budget.left(low))
+            case.journal.note(Remarked(text=text, wrap_up=True))
 
     async def _unanswered(self, error: ProviderError) -> None:
         failure = Unanswered(reason=error.reason, message=str(error), retry_after_seconds=error.retry_after_seconds)
@@ -106,16 +133,15 @@ class Asker:
     async def _heed_last_outcome(self) -> None:
         """Only throttling is tried again unasked; anything else waits for the owner's retry."""
         state = self._case.state
-        if state.in_flight:
-            raise Stop("uncertain_request", "ISAES was interrupted while a request was with the provider")
         if state.failures:
             last, tries = state.failures[-1], len(state.failures)
             cooldown = 2.0**tries if last.retry_after_seconds is None else last.retry_after_seconds
             if last.reason != "provider_throttled" or tries >= THROTTLED_TRIES or cooldown > MAX_COOLDOWN_SECONDS:
                 raise Stop(last.reason, last.message)
-            await asyncio.sleep(cooldown)
+            await self._wait(cooldown)
         if state.idle_replies >= IDLE_REPLIES:
             raise Stop("stalled", f"The investigator made no new tool call in {IDLE_REPLIES} replies running")
+        self._warn_near_a_limit()
         turn = state.last_turn
         if turn and not turn.remark and (state.idle_replies > 1 or not turn.reply.calls):
             self._case.journal.note(Remarked(text=NUDGE))
@@ -125,6 +151,7 @@ class Asker:
         if not state.segment or state.overflowed or self.changed:
             return True
         full = len(state.segment.turns) >= settings.segment_rounds or state.segment.size > settings.segment_bytes
+        full |= state.segment.calls >= settings.segment_tool_calls
         outdated = state.segment.opening.template_sha256 != self._template_sha256
         return self._engaged.metered and (outdated or (full and len(state.segment.turns) >= 2))
 

@@ -3,12 +3,19 @@
 from collections.abc import Mapping
 
 from isaes.investigation.journal import Journal
+from isaes.investigation.state import Segment
 from isaes.investigation.stops import Stop
 from isaes_protos.policy.v1.policy_pb2 import Budgets
 
 BYTES_PER_TOKEN = 2
 """Prose runs to about four; digits and JSON run closer to two, and a reservation should err high."""
 REQUEST_ALLOWANCE_TOKENS = 512
+IMAGE_ALLOWANCE_TOKENS = 1600
+
+CLOSING_ROUNDS = 4
+"""To claim, to present and to finish, with one to spare for a refusal."""
+CLOSING_TOOL_CALLS = 8
+CLOSING_SHARE_OF_TIME = 0.1
 
 
 class Budget:
@@ -33,11 +40,32 @@ class Budget:
             if amount > self.left(name):
                 raise self.exhausted(name, f", and the next step needs {amount:,}" if amount > 1 else "")
 
+    def running_low(self, request_tokens: int, calls_in_a_round: int) -> str | None:
+        """A budget that another round like the last would leave with too little to present and finish."""
+        rounds = CLOSING_ROUNDS + 1
+        round_seconds = self._journal.active_seconds / max(1, self._journal.state.usage["provider_calls"])
+        room = {
+            "provider_calls": CLOSING_ROUNDS,
+            "tool_calls": CLOSING_TOOL_CALLS + calls_in_a_round,
+            "tokens": rounds * request_tokens,
+            "active_seconds": max(rounds * round_seconds, CLOSING_SHARE_OF_TIME * self.limits["active_seconds"]),
+        }
+        usage = self.usage
+        return next((name for name, needed in room.items() if self.limits[name] - usage[name] <= needed), None)
+
     def exhausted(self, name: str, detail: str = "") -> Stop:
         spent = f"{self.usage[name]:,} of max_{name} = {self.limits[name]:,} are spent"
         return Stop("budget_exhausted", spent + detail)
 
 
-def reservation(request_bytes: int, max_output_tokens: int) -> int:
+def reservation(template_bytes: int, segment: Segment, max_output_tokens: int, *, with_images: bool) -> int:
     """Tokens to set aside for a request until the provider says what it used."""
-    return -(-request_bytes // BYTES_PER_TOKEN) + REQUEST_ALLOWANCE_TOKENS + max_output_tokens
+    images = sum(len(each) for turn in segment.turns for each in turn.images.values()) if with_images else 0
+    estimate = _tokens(template_bytes + segment.size) + images * IMAGE_ALLOWANCE_TOKENS
+    # A provider that counts more than the estimate is believed from then on.
+    counted, size_then = segment.counted
+    return max(estimate, counted + _tokens(segment.size - size_then)) + REQUEST_ALLOWANCE_TOKENS + max_output_tokens
+
+
+def _tokens(size_bytes: int) -> int:
+    return -(-size_bytes // BYTES_PER_TOKEN)

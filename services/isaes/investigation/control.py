@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, select, update
 
 from isaes.investigation.tables import investigations
 from isaes.runtime.database import owned, timestamp
@@ -11,14 +11,14 @@ from isaes.sdk.errors import Conflict
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import InvestigationQueued
 
-_REQUEUED = {"status": "queued", "requested": "", "stop_reason": "", "next_step": "", "partial_report": ""}
+REQUEUED = {"status": "queued", "requested": "", "stop_reason": "", "next_step": "", "partial_report": ""}
 # A stop needs its partial report, so it is always a worker that carries out the request.
-_CANCEL_STOPPED = _REQUEUED | {"requested": "cancel"}
+_CANCEL_STOPPED = REQUEUED | {"requested": "cancel"}
 
 EFFECTS: dict[str, dict[str, dict[str, Any]]] = {
     "pause": {"queued": {"requested": "pause"}, "running": {"requested": "pause"}, "paused": {}},
-    "resume": {"paused": _REQUEUED, "queued": {"requested": ""}, "running": {"requested": ""}},
-    "retry": {"blocked": _REQUEUED | {"retried": True}, "failed": _REQUEUED | {"retried": True}},
+    "resume": {"paused": REQUEUED, "queued": {"requested": ""}, "running": {"requested": ""}},
+    "retry": {"blocked": REQUEUED | {"retried": True}, "failed": REQUEUED | {"retried": True}},
     "cancel": {
         "queued": {"requested": "cancel"},
         "running": {"requested": "cancel"},
@@ -31,6 +31,7 @@ EFFECTS: dict[str, dict[str, dict[str, Any]]] = {
 
 
 def control(connection: Connection, action: str, investigation_id: str, actor: Actor) -> None:
+    connection.execute(select(investigations.c.id).filter_by(id=investigation_id).with_for_update())
     row = owned(connection, investigations, actor.project, investigation_id)
     if row.status not in EFFECTS[action]:
         raise Conflict(f"Cannot {action} {row.id}: it is {row.status}. {row.next_step}".strip())

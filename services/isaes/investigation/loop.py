@@ -3,17 +3,18 @@
 import asyncio
 import logging
 from contextlib import aclosing
+from functools import partial
 
 from isaes.investigation import ending
 from isaes.investigation.asking import Asker, engage
+from isaes.investigation.authority import check_authority, check_policy, wait
 from isaes.investigation.case import Case
 from isaes.investigation.dispatch import run_tool
 from isaes.investigation.entries import Started
 from isaes.investigation.journal import Superseded
-from isaes.investigation.stops import REQUESTS, Stop
+from isaes.investigation.stops import REQUESTS, UNCERTAIN, Stop
 from isaes.sdk.errors import NoSandbox, StorageFailure, Unavailable
 from isaes_protos.executor.v1.executor_pb2 import PrepareWorkersRequest
-from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest
 
 MAX_ATTEMPTS = 8
 AUTOMATIC_ATTEMPTS_AT_A_STEP = 3
@@ -25,8 +26,9 @@ async def attempt(case: Case, closing: asyncio.Event) -> None:
     """Ends with the investigation completed, or stopped with a reason and a partial report."""
     try:
         await _begin(case)
-        async with asyncio.timeout(case.budget.seconds_left):
-            await _investigate(case, closing)
+        if not case.state.finish:
+            async with asyncio.timeout(case.budget.seconds_left):
+                await _investigate(case, closing)
         await ending.complete(case)
     except Superseded:
         raise
@@ -40,11 +42,11 @@ async def _investigate(case: Case, closing: asyncio.Event) -> None:
     if case.policy.allow_generated_code and case.policy.share_with_provider:
         await case.runtime.peers.executor.prepare_workers(PrepareWorkersRequest(), case.actor)
     async with aclosing(engaged.investigator):
-        asker = Asker(case, engaged)
+        asker = Asker(case, engaged, partial(wait, case, closing))
         if asker.changed and not (case.row.retried or case.visit):
             raise Stop("provider_changed", "The provider, model or base URL has changed since this investigation began")
         while not case.state.finish:
-            await _check_authority(case, closing)
+            await check_authority(case, closing)
             if call := case.state.next_call:
                 await run_tool(case, call)
             else:
@@ -53,25 +55,18 @@ async def _investigate(case: Case, closing: asyncio.Event) -> None:
 
 async def _begin(case: Case) -> None:
     state = case.state
+    if case.row.requested != "cancel":
+        await check_policy(case)
     if case.row.requested:
         raise Stop(*REQUESTS[case.row.requested])
     if state.attempts >= MAX_ATTEMPTS:
         raise Stop("attempt_limit", f"All {MAX_ATTEMPTS} processing attempts are used")
+    if state.in_flight and not case.row.retried:
+        raise Stop(*UNCERTAIN)
     if state.attempts_at_step >= AUTOMATIC_ATTEMPTS_AT_A_STEP and not case.row.retried:
         raise Stop("repeated_interruption", f"The same step was interrupted {AUTOMATIC_ATTEMPTS_AT_A_STEP} times")
     case.journal.note(Started(retried=case.row.retried))
     await case.journal.commit(retried=False)
-
-
-async def _check_authority(case: Case, closing: asyncio.Event) -> None:
-    if closing.is_set():
-        raise Stop("shutdown", "ISAES was shut down")
-    if case.budget.seconds_left <= 0:
-        raise TimeoutError
-    current = await case.runtime.peers.policy.get_policy(GetPolicyRequest(workflow_id=case.row.workflow_id), case.actor)
-    if current.revision != case.row.policy_revision:
-        change = "replaced" if current.policy.enabled else "turned off"
-        raise Stop("policy_changed", f"Policy revision {case.row.policy_revision} has been {change}")
 
 
 def _as_stop(case: Case, error: Exception) -> Stop:

@@ -11,7 +11,9 @@ from isaes.investigation.entries import (
     Receipt,
     Remarked,
     Replied,
+    Settled,
     Started,
+    Taken,
     Unanswered,
 )
 
@@ -30,7 +32,7 @@ def describe(entry: Entry) -> str | None:
             return None
         case Ended():
             return entry.next_step or "Completed"
-        case Started() | Replied() | Called() | Remarked():
+        case Taken() | Started() | Settled() | Replied() | Called() | Remarked():
             return None
         case _:
             assert_never(entry)

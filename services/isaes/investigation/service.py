@@ -24,12 +24,13 @@ from isaes.runtime.events import Handlers, emit
 from isaes.runtime.messages import from_row
 from isaes.runtime.references import Node, refer
 from isaes.runtime.service import Runtime, Servicer
-from isaes.sdk.errors import BadInput, Conflict, NotFound
+from isaes.sdk.errors import BadInput, Conflict, NotFound, Unavailable
 from isaes_protos.common.v1.common_pb2 import Actor, Chunk
 from isaes_protos.investigation.v1.investigation_pb2 import (
     ClientAnswer,
     ClientBriefing,
     ClientCall,
+    DrainInvestigationsRequest,
     EnqueueInvestigationRequest,
     GetInvestigationRequest,
     Investigation,
@@ -83,9 +84,9 @@ class InvestigationServicer(Servicer, InvestigationService):
         return await self._enqueue(run, standing, actor)
 
     async def process_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
-        while (row := await self._row(request.id, actor)).status in ACTIVE and not awaits_client(row):
+        while _under_way(await self._row(request.id, actor)) and not self._workers.given_up(request.id):
             await asyncio.shield(self._workers.start(request.id))
-            if (await self._row(request.id, actor)).status in ACTIVE:
+            if _under_way(await self._row(request.id, actor)):
                 await asyncio.sleep(POLL_SECONDS)  # Another process has it.
         return await self.get_investigation(GetInvestigationRequest(id=request.id), actor)
 
@@ -120,12 +121,13 @@ class InvestigationServicer(Servicer, InvestigationService):
             return current, read_entries(connection, request.id, after)
 
         while True:
+            given_up = self._workers.given_up(request.id)
             current, rows = await self.database.read(news)
             for row in rows:
                 entry, after = ENTRY.validate_json(row.entry), row.sequence
                 if text := describe(entry):
                     yield Progress(sequence=row.sequence, kind=entry.kind, text=text, at=row.at)
-            if current.status not in ACTIVE or awaits_client(current):
+            if given_up or not _under_way(current):
                 return
             await asyncio.sleep(POLL_SECONDS)
 
@@ -151,6 +153,8 @@ class InvestigationServicer(Servicer, InvestigationService):
     async def take_client_call(self, request: ClientCall, actor: Actor) -> ClientAnswer:
         visit = Visit(request)
         while not visit.begun and (await self._client_row(request.id, actor)).status in ACTIVE:
+            if self._workers.given_up(request.id):
+                raise Unavailable("ISAES is shutting down; make the call again when it has restarted.")
             await asyncio.shield(self._workers.start(request.id, visit))
             if not visit.begun:
                 await asyncio.sleep(POLL_SECONDS)  # Another worker is looking at it.
@@ -160,6 +164,10 @@ class InvestigationServicer(Servicer, InvestigationService):
             remark=turn.remark if turn else "",
             investigation=_message(await self._row(request.id, actor)),
         )
+
+    async def drain_investigations(self, request: DrainInvestigationsRequest, actor: Actor) -> Investigations:
+        started = await self._workers.sweep(investigations.c.project == actor.project)
+        return Investigations(investigations=[_message(await self._row(each, actor)) for each in started])
 
     async def read_artifact(self, request: ReadArtifactRequest, actor: Actor) -> AsyncIterator[Chunk]:
         artifacts = {file["name"]: file["sha256"] for file in (await self._row(request.id, actor)).artifacts}
@@ -215,6 +223,7 @@ class InvestigationServicer(Servicer, InvestigationService):
                 emit(connection, InvestigationQueued(investigation_id=node.id), actor, run.id)
             return _message(connection.execute(select(investigations).filter_by(**identity)).one())
 
+        await self._workers.block_outdated(investigations.c.workflow_id == run.workflow_id)
         return await self.database.write(record)
 
     async def _control(self, action: str, investigation_id: str, actor: Actor) -> Investigation:
@@ -233,6 +242,10 @@ class InvestigationServicer(Servicer, InvestigationService):
 
     async def _row(self, investigation_id: str, actor: Actor) -> Row[Any]:
         return await self.database.read(lambda db: owned(db, investigations, actor.project, investigation_id))
+
+
+def _under_way(row: Row[Any]) -> bool:
+    return row.status in ACTIVE and not awaits_client(row)
 
 
 def _message(row: Row[Any]) -> Investigation:

@@ -7,7 +7,8 @@ STOPS: dict[str, tuple[Status, str]] = {
     "paused": ("paused", "Run `isaes resume {id}` to go on."),
     "cancelled": ("cancelled", "To investigate the run again, save a new policy revision."),
     "client_turn": ("queued", "It goes on when a client calls the same `isaes mcp` command."),
-    "shutdown": ("queued", "It goes on when ISAES next starts."),
+    "shutdown": ("queued", "A server takes it up when it next starts; or run `isaes resume {id}`."),
+    "resumed": ("queued", "It goes on."),
     "budget_exhausted": ("budget_exhausted", "Raise that budget and investigate the run again."),
     "attempt_limit": ("budget_exhausted", "Investigate the run again under a new policy revision."),
     "policy_changed": ("blocked", "Investigate the run again to use the current policy."),
@@ -46,4 +47,5 @@ class Stop(Exception):
         return f"{str(self).rstrip('.')}. {self._advice.format(id=investigation_id)}"
 
 
+UNCERTAIN = ("uncertain_request", "ISAES was interrupted while a request was with the provider")
 REQUESTS = {"pause": ("paused", "Paused on request"), "cancel": ("cancelled", "Cancelled on request")}

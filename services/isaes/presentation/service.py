@@ -5,6 +5,7 @@ import contextlib
 
 from sqlalchemy import Connection, select
 
+from isaes.document.archive import archive
 from isaes.document.assembly import assemble
 from isaes.document.formats import FORMATS, render
 from isaes.presentation.tables import reports
@@ -82,6 +83,8 @@ class PresentationServicer(Servicer, PresentationService):
             files = await asyncio.to_thread(
                 lambda: render(assemble(examination, row.run_name, snapshot, images), formats)
             )
+            if request.partial:
+                files["report.zip"] = await asyncio.to_thread(archive, files, "partial-report")
             digests = await self.blobs.put(actor.project, files.values())
             artifacts = [
                 Artifact(name=name, sha256=digest, size=len(content))

@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     max_output_tokens: int = Field(8192, ge=1)
     provider_timeout_seconds: float = Field(600, gt=0)
     segment_rounds: int = Field(40, ge=2)
+    segment_tool_calls: int = Field(200, ge=1)
     segment_bytes: int = Field(300_000, ge=1)
 
     sandbox: str = "auto"

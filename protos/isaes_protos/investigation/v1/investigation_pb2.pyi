@@ -95,6 +95,10 @@ class ListInvestigationsRequest(_message.Message):
     page_token: str
     def __init__(self, workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
+class DrainInvestigationsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class Investigations(_message.Message):
     __slots__ = ("investigations", "next_page_token")
     INVESTIGATIONS_FIELD_NUMBER: _ClassVar[int]

@@ -91,6 +91,11 @@ class InvestigationServiceStub:
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientCall.SerializeToString,
                 response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientAnswer.FromString,
                 _registered_method=True)
+        self.DrainInvestigations = channel.unary_unary(
+                '/isaes.investigation.v1.InvestigationService/DrainInvestigations',
+                request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.DrainInvestigationsRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigations.FromString,
+                _registered_method=True)
         self.ReadArtifact = channel.unary_stream(
                 '/isaes.investigation.v1.InvestigationService/ReadArtifact',
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ReadArtifactRequest.SerializeToString,
@@ -178,6 +183,13 @@ class InvestigationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DrainInvestigations(self, request, context):
+        """Starts a batch of the caller's queued and interrupted work without waiting for the supervisor, and lists it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadArtifact(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -241,6 +253,11 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     servicer.TakeClientCall,
                     request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientCall.FromString,
                     response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientAnswer.SerializeToString,
+            ),
+            'DrainInvestigations': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrainInvestigations,
+                    request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.DrainInvestigationsRequest.FromString,
+                    response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigations.SerializeToString,
             ),
             'ReadArtifact': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadArtifact,
@@ -546,6 +563,33 @@ class InvestigationService:
             '/isaes.investigation.v1.InvestigationService/TakeClientCall',
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientCall.SerializeToString,
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ClientAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrainInvestigations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.investigation.v1.InvestigationService/DrainInvestigations',
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.DrainInvestigationsRequest.SerializeToString,
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigations.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,0 +1,60 @@
+"""`isaes pause`, `resume`, `retry` and `cancel`."""
+
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+from isaes.cli.client import Client
+from isaes.cli.delivery import INCOMPLETE, check_writable, write_files
+from isaes.cli.following import unreported
+from isaes.cli.investigate import see_through
+from isaes.cli.terminal import print_report, print_rows
+from isaes.cli.wiring import OWNER, embedded
+from isaes.runtime.messages import to_json
+from isaes.runtime.settings import load_settings
+from isaes_protos.investigation.v1.investigation_pb2 import Investigation, InvestigationId
+
+
+def stop_command(investigation_id: str, *, cancel: bool, as_json: bool) -> None:
+    investigation = asyncio.run(_stop(investigation_id, cancel))
+    if as_json:
+        print(json.dumps(to_json(investigation), indent=2))
+        return
+    pending = investigation.requested and f"It will {investigation.requested} when its current call ends."
+    print_rows(
+        [("ID", investigation.id), ("Status", investigation.status), ("Next", pending or investigation.next_step)]
+    )
+
+
+def continue_command(investigation_id: str, *, retry: bool, out: Path | None, as_json: bool) -> int:
+    if out:
+        check_writable(out)
+    investigation, files = asyncio.run(_continue(investigation_id, retry))
+    if not files:
+        return unreported(investigation)
+    written = write_files(out, files) if out else []
+    if as_json:
+        sys.stdout.buffer.write(files["report.json"])
+    else:
+        print_report(json.loads(files["report.json"]), written)
+        if not out:
+            print(f"To write its reports, run `isaes show {investigation.id} --out DIR`.")
+    return 0 if investigation.status == "completed" else INCOMPLETE
+
+
+async def _stop(investigation_id: str, cancel: bool) -> Investigation:
+    async with embedded(load_settings()) as services:
+        service = services.runtime.peers.investigation
+        stop = service.cancel_investigation if cancel else service.pause_investigation
+        return await stop(InvestigationId(id=investigation_id), OWNER)
+
+
+async def _continue(investigation_id: str, retry: bool) -> tuple[Investigation, dict[str, bytes]]:
+    async with embedded(load_settings()) as services:
+        client = Client(services.runtime.peers, OWNER)
+        service = client.peers.investigation
+        requeue = service.retry_investigation if retry else service.resume_investigation
+        queued = await requeue(InvestigationId(id=investigation_id), OWNER)
+        await services.dispatcher.drain(queued.run_id)
+        return await see_through(services, client, queued)

@@ -1,0 +1,61 @@
+"""Sees an investigation through in the foreground: its progress, Ctrl-C and SIGTERM."""
+
+import asyncio
+import contextlib
+import signal
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any
+
+from isaes.cli.delivery import INCOMPLETE
+from isaes.cli.terminal import complain, print_progress
+from isaes.cli.wiring import OWNER, Embedded
+from isaes.sdk.errors import Conflict, StorageFailure
+from isaes_protos.investigation.v1.investigation_pb2 import Investigation, InvestigationId, WatchInvestigationRequest
+
+
+async def follow(services: Embedded, investigation_id: str) -> Investigation:
+    """Works on the investigation, or watches whoever does, until it ends or stops."""
+    service, named = services.runtime.peers.investigation, InvestigationId(id=investigation_id)
+
+    async def watch() -> None:
+        async for progress in service.watch_investigation(WatchInvestigationRequest(id=investigation_id), OWNER):
+            print_progress(progress.text)
+
+    async def pause() -> None:
+        print_progress("Pausing when the current call ends; press Ctrl-C again to leave at once")
+        with contextlib.suppress(Conflict):  # It has just ended.
+            await service.pause_investigation(named, OWNER)
+
+    watching = asyncio.create_task(watch())
+    try:
+        with _once(signal.SIGINT, pause), _once(signal.SIGTERM, services.servicers["investigation"].aclose):
+            investigation = await service.process_investigation(named, OWNER)
+            await watching
+    except StorageFailure as error:
+        advice = f"Free space or repair the store, then run `isaes resume {investigation_id}`."
+        return Investigation(id=investigation_id, status="running", next_step=f"{error} {advice}")
+    finally:
+        watching.cancel()
+    return investigation
+
+
+def unreported(investigation: Investigation) -> int:
+    """Says why there is no report, and gives the exit code."""
+    complain(investigation.next_step or f"{investigation.id} is still {investigation.status}.")
+    return INCOMPLETE
+
+
+@contextlib.contextmanager
+def _once(number: signal.Signals, react: Callable[[], Coroutine[Any, Any, None]]) -> Iterator[None]:
+    """Reacts to the first such signal. The second ends the process, which the journal takes as any other crash."""
+    loop, reactions = asyncio.get_running_loop(), []
+
+    def handle(*_: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        reactions.append(asyncio.run_coroutine_threadsafe(react(), loop))
+
+    before = signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
