@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 READY := .venv/ready
 
-.PHONY: setup demo test check protos lock worker-image benchmark
+.PHONY: setup demo test check protos lock worker-image benchmark soak
 
 setup: $(READY)
 
@@ -39,6 +39,9 @@ lock: | $(UV)
 # The libraries of generated analyses, at the versions that ISAES itself is tested with.
 worker-image:
 	docker build $(BUILD_OPTIONS) -f deploy/worker.Dockerfile -t $(or $(PF_AI_DOCKER_IMAGE),isaes-worker) .
+
+soak: $(READY)
+	$(BIN)/python -m tests.soak $(SEED)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)

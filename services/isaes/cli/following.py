@@ -22,13 +22,17 @@ async def follow(services: Embedded, investigation_id: str) -> Investigation:
             print_progress(progress.text)
 
     async def pause() -> None:
-        print_progress("Pausing when the current call ends; press Ctrl-C again to leave at once")
         with contextlib.suppress(Conflict):  # It has just ended.
-            await service.pause_investigation(named, OWNER)
+            if (await service.pause_investigation(named, OWNER)).requested:
+                print_progress("Pausing when the current call ends; press Ctrl-C again to leave at once")
+
+    async def shut_down() -> None:
+        print_progress("Leaving when the current call ends")
+        await services.servicers["investigation"].aclose()
 
     watching = asyncio.create_task(watch())
     try:
-        with _once(signal.SIGINT, pause), _once(signal.SIGTERM, services.servicers["investigation"].aclose):
+        with _once(signal.SIGINT, pause), _once(signal.SIGTERM, shut_down):
             investigation = await service.process_investigation(named, OWNER)
             await watching
     except StorageFailure as error:

@@ -43,14 +43,14 @@ class Budget:
     def running_low(self, request_tokens: int, calls_in_a_round: int) -> str | None:
         """A budget that another round like the last would leave with too little to present and finish."""
         rounds = CLOSING_ROUNDS + 1
-        round_seconds = self._journal.active_seconds / max(1, self._journal.state.usage["provider_calls"])
+        usage = self.usage
+        round_seconds = self._journal.active_seconds / (usage["provider_calls"] or usage["tool_calls"] or 1)
         room = {
             "provider_calls": CLOSING_ROUNDS,
             "tool_calls": CLOSING_TOOL_CALLS + calls_in_a_round,
             "tokens": rounds * request_tokens,
             "active_seconds": max(rounds * round_seconds, CLOSING_SHARE_OF_TIME * self.limits["active_seconds"]),
         }
-        usage = self.usage
         return next((name for name, needed in room.items() if self.limits[name] - usage[name] <= needed), None)
 
     def exhausted(self, name: str, detail: str = "") -> Stop:
