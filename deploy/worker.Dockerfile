@@ -2,6 +2,7 @@
 ARG BASE=python:3.13-slim
 FROM ${BASE}
 COPY requirements.txt /tmp/pins.txt
-RUN python3 -m pip install --no-cache-dir --constraint /tmp/pins.txt matplotlib numpy scipy \
+RUN apt-get update && apt-get install -y --no-install-recommends tesseract-ocr && rm -rf /var/lib/apt/lists/*
+RUN python3 -m pip install --no-cache-dir --constraint /tmp/pins.txt lxml matplotlib numpy pillow pypdfium2 scipy \
     && rm /tmp/pins.txt
 USER 65534:65534

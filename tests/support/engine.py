@@ -17,6 +17,7 @@ from tests.support.cluster import process
 IMAGE = "isaes-test-worker"
 LIBRARIES = (
     "numpy scipy matplotlib mpl_toolkits PIL pillow contourpy cycler fontTools kiwisolver packaging pyparsing dateutil"
+    " lxml pypdfium2"
 )
 
 

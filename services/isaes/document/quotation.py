@@ -11,32 +11,28 @@ MIN_CHARACTERS = 12
 NEAREST_CHARACTERS = 400
 
 # What lay before a character. Texts are compared without these, and then each gap is judged.
-TOUCHING, SPACE, SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE = "0", "1", "2", "3", "4"
-WORD_GAPS = {
-    TOUCHING: (TOUCHING, SOFT_HYPHEN, HYPHEN_SPACE),
-    SPACE: (SPACE,),
-    SOFT_HYPHEN: (TOUCHING, SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE),
-    HYPHEN: (SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE),
-    HYPHEN_SPACE: (TOUCHING, SOFT_HYPHEN, HYPHEN, HYPHEN_SPACE),
-}
-"""Between two letters, the gaps that may stand for each. A hyphen that ends a line may or may not be the word's own."""
+TOUCHING, SPACE, BREAK, HYPHEN, DASH, RAISED = "012345"
+WORD_GAPS = ({TOUCHING, BREAK}, {BREAK, HYPHEN, DASH}, {TOUCHING, RAISED}, {SPACE, RAISED})
+"""Between two letters, the gaps that may stand for each other. The hyphen of a break may be the word's own."""
 
 STYLES = str.maketrans(
-    dict.fromkeys("‐‑‒–—―−", "-") | dict.fromkeys("‘’‚‛`′“”„‟«»\"", "'") | {"ı": "i", "∗": "*", "⋅": "·", "⁄": "/"}
+    dict.fromkeys("‐‑‒–—―−", "-") | dict.fromkeys('‘’‚‛`′“”„‟«»"', "'") | {"ı": "i", "∗": "*", "⋅": "·", "⁄": "/"}
 )
 SPACING_ACCENTS = "´¨¸¯ˆˇ˘˙˚˜˝"
-RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
+LETTER = r"[^\W\d_⁰¹²³⁴-⁹₀-₉]"
 PIECES = re.compile(
-    r"(?P<soft>\u00ad\s*)"
-    r"|(?<=[^\W\d_])(?P<hyphen>[-‐‑‒–—―]+\s*)(?=[^\W\d_])"
+    r"(?P<plain>[A-Za-z0-9.,;:()]+)"
+    rf"|(?P<broken>\u00ad\s*|(?<={LETTER}{{2}})[-‐]\s+(?={LETTER}{{2}}))"
+    rf"|(?<={LETTER})(?:(?P<dash>\s*[—―]\s*|\s+[-–]+\s+)|(?P<hyphen>\s*[-‐‑‒–−]+\s*))(?={LETTER})"
     r"|(?P<space>\s+)"
-    r"|(?P<plain>[A-Za-z0-9.,;:()]+)"
-    rf"|(?P<raised>[{RAISED}]+)"
+    r"|(?P<caret>\^)"
+    r"|(?P<raised>[⁰¹²³⁴-⁹⁺⁻]+)"
     r"|(?P<quotes>['‘’`]{2})"
     r"|(?P<other>.)"
 )
+GAPS = {"space": SPACE, "broken": BREAK, "hyphen": HYPHEN, "dash": DASH, "caret": RAISED}
 NUMBER = re.compile(
-    r"(?:(?<![\w)\]])[-+±] ?|(?<=[^\W\d] )[-+])?"  # its sign
+    r"(?:[-+±] ?)?"
     r"(?:\d+(?:[.,]\d+| \d{3}(?!\d))*|(?<![\w.])\.\d+)"
     r"(?:[eEdD][-+]?\d+|(?: ?[×x·*] ?10)? ?\^ ?-? ?\d+| ?[×x·*] ?10 ?-? ?\d+|(?<=10)-\d+|/\d+)?"
 )
@@ -90,15 +86,10 @@ def _skeleton(text: str) -> Skeleton:
     offsets: list[int] = []
     for piece in PIECES.finditer(text):
         kind, written = piece.lastgroup, piece.group()
-        if kind == "space":
-            gap = SPACE
-        elif kind == "soft":
-            gap = SOFT_HYPHEN
-        elif kind == "hyphen":
-            gap = HYPHEN_SPACE if written[-1].isspace() else HYPHEN
+        if kind in GAPS:
+            gap = GAPS[kind]
         elif visible := written if kind == "plain" else "'" if kind == "quotes" else _restyled(written):
-            if kind == "raised" and text[piece.start() - 1 : piece.start()].isdigit():
-                visible = "^" + visible  # 10³ is not 103.
+            gap = RAISED if kind == "raised" else gap
             characters.append(visible)
             gaps.append(gap + TOUCHING * (len(visible) - 1))
             if kind == "plain":
@@ -126,12 +117,12 @@ def _same_gap(wanted: Skeleton, index: int, gap: str) -> bool:
     if own == gap:
         return True
     if before.isalpha() and after.isalpha():
-        return gap in WORD_GAPS[own]
-    if {own, gap} & {HYPHEN, HYPHEN_SPACE}:
+        return any({own, gap} <= alike for alike in WORD_GAPS)
+    if {own, gap} & {BREAK, HYPHEN, DASH}:
         return False
-    # Spaces come and go around superscripts and operators, but "1 5" is not "15", nor "1. 5" "1.5", nor "1 -5" "1-5".
-    around = wanted.characters[max(index - 2, 0) : index + 2].rjust(4) if index < 2 else wanted.characters[index - 2 :]
-    return not re.match(r".\d\d|\d[.,]\d|.\d[.,]\d", around)
+    # Spaces come and go around superscripts and operators, but neither "1 5" nor "1⁵" is "15", nor "1. 5" "1.5".
+    around = wanted.characters[max(index - 2, 0) : index].rjust(2) + wanted.characters[index : index + 2]
+    return TOUCHING not in (own, gap) or not re.match(r".\d\d|\d[.,]\d|.\d[.,]\d", around)
 
 
 def _cuts(source: Skeleton, at: int) -> bool:
@@ -139,13 +130,15 @@ def _cuts(source: Skeleton, at: int) -> bool:
     if not 0 < at < len(source.characters):
         return False
     before, after = source.characters[at - 1], source.characters[at]
-    if source.gaps[at] != SPACE and before.isalnum() and after.isalnum():
+    if source.gaps[at] not in (SPACE, DASH) and before.isalnum() and (after.isalnum() or source.gaps[at] == RAISED):
         return True
-    if before == "-" and source.gaps[at] != SPACE and (source.gaps[at - 1] == SPACE) != after.isdigit():
+    if before == "-" and source.gaps[at] != SPACE and after.isalnum():
         return True
 
     def spaced(indexes: range) -> str:
-        return "".join(" " * (source.gaps[index] == SPACE) + source.characters[index] for index in indexes)
+        return "".join(
+            {SPACE: " ", RAISED: "^"}.get(source.gaps[index], "") + source.characters[index] for index in indexes
+        )
 
     left, right = spaced(range(max(at - 40, 0), at)), spaced(range(at, min(at + 40, len(source.characters))))
     return any(number.start() < len(left) < number.end() for number in NUMBER.finditer(left + right))
@@ -164,5 +157,5 @@ def _nearest(quote: str, text: str, start: int, end: int) -> str:
 def _around(text: str, span: Span, start: int, end: int) -> str:
     """The span and a few whole words on either side."""
     left, right = max(span.start - 30, start), min(span.end + 30, span.start + NEAREST_CHARACTERS, end)
-    words = re.sub(r"\u00ad\s*", "", text[left:right]).split()
+    words = text[left:right].split()
     return " ".join(words[left > start : len(words) - (right < end)])

@@ -7,18 +7,19 @@ import time
 from collections.abc import Awaitable
 from functools import cached_property
 
+from isaes.executor import extraction
 from isaes.executor.generated.calls import generate
 from isaes.executor.generated.order import PRELOAD
 from isaes.executor.parquet import RetainedTables, to_parquet
 from isaes.executor.pool import Pool
 from isaes.executor.profiles import profile
-from isaes.executor.programs import as_run, failure_of, run_program, variables
+from isaes.executor.programs import as_run, ending_of, run_program, variables
 from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
 from isaes.science.analysis import analyse
 from isaes.science.config import Config, parse_config
 from isaes.science.examination import examine_with_tables
-from isaes.science.holdout import read_for_investigator
+from isaes.science.holdout import has_holdouts, protected_hashes, read_for_investigator
 from isaes.science.reading import read_files, read_run
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.errors import BadInput
@@ -34,6 +35,8 @@ from isaes_protos.executor.v1.executor_pb2 import (
     AnalyseRequest,
     Examined,
     ExamineRequest,
+    Extracted,
+    ExtractRequest,
     Generated,
     GenerateRequest,
     ListMethodsRequest,
@@ -68,23 +71,25 @@ class ExecutorServicer(Servicer, ExecutorService):
         folder = Folder({file.name: file for file in files}, manifest.skipped)
         readers = self.runtime.plugins.readers
 
-        failed = await self._failed_program(manifest, actor)
+        receipt = await self._receipt(manifest, actor)
         try:
             reading = await asyncio.to_thread(read_run, folder, config, readers)
         except BadInput:
-            if not failed:
+            if not (receipt and receipt.failure):
                 raise
             # The program failed before it wrote what was declared, and that failure is what there is to report.
             reading = await asyncio.to_thread(read_files, folder, readers)
-        if failed:
-            reading.progress.append(failure_of(failed, withheld=False))
+        reading.progress += ending_of(receipt, reading, withheld=False)
+        withholds, protected = has_holdouts(manifest, config), protected_hashes(manifest, config, reading)
+        materials = tuple(each for each in manifest.materials if each.sha256 not in protected)
+        manifest = manifest.model_copy(update={"materials": materials})
         # The investigator's analyses are always A1, A2, ...; where it may not see these, they take another letter.
-        whole = await self._view(reading, config, manifest, actor, prefix="R" if config.has_holdouts else "A")
-        if not config.has_holdouts:
+        whole = await self._view(reading, config, manifest, actor, prefix="R" if withholds else "A")
+        if not withholds:
             return Examined(view_sha256=whole, investigator_view_sha256=whole)
-        reading = await asyncio.to_thread(read_for_investigator, folder, config, readers)
-        if failed:
-            reading.progress.append(failure_of(failed, withheld=True))
+        copies = {each.file for each in manifest.files if each.sha256 in protected}
+        reading = await asyncio.to_thread(read_for_investigator, folder, config, readers, copies)
+        reading.progress += ending_of(receipt, reading, withheld=True)
         # A target or a reason may quote a holdout.
         config = config.model_copy(update={"overrides": [], "accepted": []})
         permitted = await self._view(reading, config, manifest, actor, prefix="A", withholds=True)
@@ -113,7 +118,7 @@ class ExecutorServicer(Servicer, ExecutorService):
         return await once(self.database, actor.project, request.key, Generated, work)
 
     async def prepare_workers(self, request: PrepareWorkersRequest, actor: Actor) -> WorkersPrepared:
-        self.pool.prepare(profile(self.runtime.settings, PRELOAD))
+        self.pool.prepare(profile(self.runtime.settings, extraction.PRELOAD if request.for_extraction else PRELOAD))
         return WorkersPrepared()
 
     async def run_program(self, request: RunProgramRequest, actor: Actor) -> ProgramRan:
@@ -124,6 +129,9 @@ class ExecutorServicer(Servicer, ExecutorService):
             return ProgramRan(manifest_sha256=digest), [digest, *needed]
 
         return await once(self.database, actor.project, request.key, ProgramRan, work)
+
+    async def extract(self, request: ExtractRequest, actor: Actor) -> Extracted:
+        return await extraction.extract(self.runtime, self.pool, request, actor.project)
 
     async def read_rows(self, request: ReadRowsRequest, actor: Actor) -> Rows:
         subject = await self._subject(request.view_sha256, request.dataset, actor)
@@ -148,11 +156,10 @@ class ExecutorServicer(Servicer, ExecutorService):
             ]
         )
 
-    async def _failed_program(self, manifest: Manifest, actor: Actor) -> ProgramReceipt | None:
+    async def _receipt(self, manifest: Manifest, actor: Actor) -> ProgramReceipt | None:
         if not manifest.receipt_sha256:
             return None
-        receipt = await self.blobs.load(actor.project, manifest.receipt_sha256, ProgramReceipt)
-        return receipt if receipt.failure else None
+        return await self.blobs.load(actor.project, manifest.receipt_sha256, ProgramReceipt)
 
     async def _view(
         self,
@@ -167,11 +174,13 @@ class ExecutorServicer(Servicer, ExecutorService):
         examination, tables = await asyncio.to_thread(
             examine_with_tables, reading, config, manifest.question, self.runtime.plugins, prefix
         )
+        examination = examination.model_copy(update={"executed": manifest.receipt_sha256 is not None})
         digests = await self.blobs.put(actor.project, map(to_parquet, tables))
         view = View(
             examination_sha256=await self.blobs.save(actor.project, examination),
             tables={table.dataset.name: digest for table, digest in zip(tables, digests, strict=True)},
             withholds=withholds,
+            materials=manifest.materials,
             variables=variables(config, withheld=withholds),
         )
         return await self.blobs.save(actor.project, view)

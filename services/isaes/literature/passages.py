@@ -18,6 +18,8 @@ WEAKEST_SHARE = 0.3
 """Of the best score. Weaker passages are not worth their tokens."""
 BOUNDARIES = (re.compile(r"[.!?]\s+(?=[A-Z])|\n\n"), re.compile(r"\n"), re.compile(r"\s"))
 TERM = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+BROKEN = re.compile(r"\b([^\W\d_]+)-\n([^\W\d_]+)")
+"""A hyphen that ends a line may divide one word or join two, so both readings count."""
 ENDING = re.compile(r"(?<=\w{3})(?:ations?|at(?:ed|es?|ing)|ings?|ie[sd]|e[sd]?|y|(?<!s)s)$")
 
 
@@ -57,7 +59,7 @@ def _split(text: str, start: int, end: int, size: int) -> Iterator[tuple[int, in
 
 
 def _terms(text: str) -> list[str]:
-    joined = re.sub(r"\u00ad\s*", "", unicodedata.normalize("NFKC", text))
+    joined = BROKEN.sub(r"\1\2 \1 \2", unicodedata.normalize("NFKC", text).replace("\u00ad", ""))
     return list(map(_stem, TERM.findall(joined.casefold())))
 
 

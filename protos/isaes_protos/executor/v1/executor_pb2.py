@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/executor/v1/executor.proto\x12\x11isaes.executor.v1\")\n\x0e\x45xamineRequest\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"A\n\x08\x45xamined\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x02 \x01(\t\"}\n\x0e\x41nalyseRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\x18\n\x10\x65xpectation_json\x18\x04 \x01(\t\x12\x1a\n\x12prerequisites_json\x18\x05 \x03(\t\"B\n\x08\x41nalysed\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"\x94\x01\n\x0fGenerateRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x13\n\x0b\x63hecks_json\x18\x06 \x01(\t\x12\x16\n\x0e\x65\x61rlier_sha256\x18\x07 \x03(\t\"D\n\tGenerated\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\"\x17\n\x15PrepareWorkersRequest\"\x11\n\x0fWorkersPrepared\"V\n\x0fReadRowsRequest\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x03\"9\n\x04Rows\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x11\n\trows_json\x18\x02 \x01(\t\x12\r\n\x05total\x18\x03 \x01(\x03\"\x14\n\x12ListMethodsRequest\"5\n\x07Methods\x12*\n\x07methods\x18\x01 \x03(\x0b\x32\x19.isaes.executor.v1.Method\"D\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t\"6\n\x11RunProgramRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x14\n\x0corder_sha256\x18\x02 \x01(\t\"%\n\nProgramRan\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"v\n\x0e\x45xtractRequest\x12\x16\n\x0e\x63ontent_sha256\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x13\n\x0bimage_pages\x18\x04 \x03(\x05\x12\x13\n\x0bimages_only\x18\x05 \x01(\x08\"J\n\tExtracted\x12\x19\n\x11\x65xtraction_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x14\n\x0cimage_sha256\x18\x03 \x03(\t2\x8f\x05\n\x0f\x45xecutorService\x12I\n\x07\x45xamine\x12!.isaes.executor.v1.ExamineRequest\x1a\x1b.isaes.executor.v1.Examined\x12I\n\x07\x41nalyse\x12!.isaes.executor.v1.AnalyseRequest\x1a\x1b.isaes.executor.v1.Analysed\x12L\n\x08Generate\x12\".isaes.executor.v1.GenerateRequest\x1a\x1c.isaes.executor.v1.Generated\x12^\n\x0ePrepareWorkers\x12(.isaes.executor.v1.PrepareWorkersRequest\x1a\".isaes.executor.v1.WorkersPrepared\x12Q\n\nRunProgram\x12$.isaes.executor.v1.RunProgramRequest\x1a\x1d.isaes.executor.v1.ProgramRan\x12J\n\x07\x45xtract\x12!.isaes.executor.v1.ExtractRequest\x1a\x1c.isaes.executor.v1.Extracted\x12G\n\x08ReadRows\x12\".isaes.executor.v1.ReadRowsRequest\x1a\x17.isaes.executor.v1.Rows\x12P\n\x0bListMethods\x12%.isaes.executor.v1.ListMethodsRequest\x1a\x1a.isaes.executor.v1.Methodsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/executor/v1/executor.proto\x12\x11isaes.executor.v1\")\n\x0e\x45xamineRequest\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"A\n\x08\x45xamined\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x02 \x01(\t\"}\n\x0e\x41nalyseRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\x18\n\x10\x65xpectation_json\x18\x04 \x01(\t\x12\x1a\n\x12prerequisites_json\x18\x05 \x03(\t\"B\n\x08\x41nalysed\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"\xad\x01\n\x0fGenerateRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x13\n\x0b\x63hecks_json\x18\x06 \x01(\t\x12\x16\n\x0e\x65\x61rlier_sha256\x18\x07 \x03(\t\x12\x17\n\x0fliterature_json\x18\x08 \x01(\t\"D\n\tGenerated\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\"/\n\x15PrepareWorkersRequest\x12\x16\n\x0e\x66or_extraction\x18\x01 \x01(\x08\"\x11\n\x0fWorkersPrepared\"V\n\x0fReadRowsRequest\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x03\"9\n\x04Rows\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x11\n\trows_json\x18\x02 \x01(\t\x12\r\n\x05total\x18\x03 \x01(\x03\"\x14\n\x12ListMethodsRequest\"5\n\x07Methods\x12*\n\x07methods\x18\x01 \x03(\x0b\x32\x19.isaes.executor.v1.Method\"D\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t\"6\n\x11RunProgramRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x14\n\x0corder_sha256\x18\x02 \x01(\t\"%\n\nProgramRan\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"v\n\x0e\x45xtractRequest\x12\x16\n\x0e\x63ontent_sha256\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x13\n\x0bimage_pages\x18\x04 \x03(\x05\x12\x13\n\x0bimages_only\x18\x05 \x01(\x08\"J\n\tExtracted\x12\x19\n\x11\x65xtraction_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x14\n\x0cimage_sha256\x18\x03 \x03(\t2\x8f\x05\n\x0f\x45xecutorService\x12I\n\x07\x45xamine\x12!.isaes.executor.v1.ExamineRequest\x1a\x1b.isaes.executor.v1.Examined\x12I\n\x07\x41nalyse\x12!.isaes.executor.v1.AnalyseRequest\x1a\x1b.isaes.executor.v1.Analysed\x12L\n\x08Generate\x12\".isaes.executor.v1.GenerateRequest\x1a\x1c.isaes.executor.v1.Generated\x12^\n\x0ePrepareWorkers\x12(.isaes.executor.v1.PrepareWorkersRequest\x1a\".isaes.executor.v1.WorkersPrepared\x12Q\n\nRunProgram\x12$.isaes.executor.v1.RunProgramRequest\x1a\x1d.isaes.executor.v1.ProgramRan\x12J\n\x07\x45xtract\x12!.isaes.executor.v1.ExtractRequest\x1a\x1c.isaes.executor.v1.Extracted\x12G\n\x08ReadRows\x12\".isaes.executor.v1.ReadRowsRequest\x1a\x17.isaes.executor.v1.Rows\x12P\n\x0bListMethods\x12%.isaes.executor.v1.ListMethodsRequest\x1a\x1a.isaes.executor.v1.Methodsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,31 +40,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANALYSED']._serialized_start=299
   _globals['_ANALYSED']._serialized_end=365
   _globals['_GENERATEREQUEST']._serialized_start=368
-  _globals['_GENERATEREQUEST']._serialized_end=516
-  _globals['_GENERATED']._serialized_start=518
-  _globals['_GENERATED']._serialized_end=586
-  _globals['_PREPAREWORKERSREQUEST']._serialized_start=588
-  _globals['_PREPAREWORKERSREQUEST']._serialized_end=611
-  _globals['_WORKERSPREPARED']._serialized_start=613
-  _globals['_WORKERSPREPARED']._serialized_end=630
-  _globals['_READROWSREQUEST']._serialized_start=632
-  _globals['_READROWSREQUEST']._serialized_end=718
-  _globals['_ROWS']._serialized_start=720
-  _globals['_ROWS']._serialized_end=777
-  _globals['_LISTMETHODSREQUEST']._serialized_start=779
-  _globals['_LISTMETHODSREQUEST']._serialized_end=799
-  _globals['_METHODS']._serialized_start=801
-  _globals['_METHODS']._serialized_end=854
-  _globals['_METHOD']._serialized_start=856
-  _globals['_METHOD']._serialized_end=924
-  _globals['_RUNPROGRAMREQUEST']._serialized_start=926
-  _globals['_RUNPROGRAMREQUEST']._serialized_end=980
-  _globals['_PROGRAMRAN']._serialized_start=982
-  _globals['_PROGRAMRAN']._serialized_end=1019
-  _globals['_EXTRACTREQUEST']._serialized_start=1021
-  _globals['_EXTRACTREQUEST']._serialized_end=1139
-  _globals['_EXTRACTED']._serialized_start=1141
-  _globals['_EXTRACTED']._serialized_end=1215
-  _globals['_EXECUTORSERVICE']._serialized_start=1218
-  _globals['_EXECUTORSERVICE']._serialized_end=1873
+  _globals['_GENERATEREQUEST']._serialized_end=541
+  _globals['_GENERATED']._serialized_start=543
+  _globals['_GENERATED']._serialized_end=611
+  _globals['_PREPAREWORKERSREQUEST']._serialized_start=613
+  _globals['_PREPAREWORKERSREQUEST']._serialized_end=660
+  _globals['_WORKERSPREPARED']._serialized_start=662
+  _globals['_WORKERSPREPARED']._serialized_end=679
+  _globals['_READROWSREQUEST']._serialized_start=681
+  _globals['_READROWSREQUEST']._serialized_end=767
+  _globals['_ROWS']._serialized_start=769
+  _globals['_ROWS']._serialized_end=826
+  _globals['_LISTMETHODSREQUEST']._serialized_start=828
+  _globals['_LISTMETHODSREQUEST']._serialized_end=848
+  _globals['_METHODS']._serialized_start=850
+  _globals['_METHODS']._serialized_end=903
+  _globals['_METHOD']._serialized_start=905
+  _globals['_METHOD']._serialized_end=973
+  _globals['_RUNPROGRAMREQUEST']._serialized_start=975
+  _globals['_RUNPROGRAMREQUEST']._serialized_end=1029
+  _globals['_PROGRAMRAN']._serialized_start=1031
+  _globals['_PROGRAMRAN']._serialized_end=1068
+  _globals['_EXTRACTREQUEST']._serialized_start=1070
+  _globals['_EXTRACTREQUEST']._serialized_end=1188
+  _globals['_EXTRACTED']._serialized_start=1190
+  _globals['_EXTRACTED']._serialized_end=1264
+  _globals['_EXECUTORSERVICE']._serialized_start=1267
+  _globals['_EXECUTORSERVICE']._serialized_end=1922
 # @@protoc_insertion_point(module_scope)

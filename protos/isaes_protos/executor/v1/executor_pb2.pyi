@@ -45,7 +45,7 @@ class Analysed(_message.Message):
     def __init__(self, analysis_sha256: _Optional[str] = ..., size: _Optional[int] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("key", "view_sha256", "analysis_id", "title", "source", "checks_json", "earlier_sha256")
+    __slots__ = ("key", "view_sha256", "analysis_id", "title", "source", "checks_json", "earlier_sha256", "literature_json")
     KEY_FIELD_NUMBER: _ClassVar[int]
     VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
     ANALYSIS_ID_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,7 @@ class GenerateRequest(_message.Message):
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     CHECKS_JSON_FIELD_NUMBER: _ClassVar[int]
     EARLIER_SHA256_FIELD_NUMBER: _ClassVar[int]
+    LITERATURE_JSON_FIELD_NUMBER: _ClassVar[int]
     key: str
     view_sha256: str
     analysis_id: str
@@ -60,7 +61,8 @@ class GenerateRequest(_message.Message):
     source: str
     checks_json: str
     earlier_sha256: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, key: _Optional[str] = ..., view_sha256: _Optional[str] = ..., analysis_id: _Optional[str] = ..., title: _Optional[str] = ..., source: _Optional[str] = ..., checks_json: _Optional[str] = ..., earlier_sha256: _Optional[_Iterable[str]] = ...) -> None: ...
+    literature_json: str
+    def __init__(self, key: _Optional[str] = ..., view_sha256: _Optional[str] = ..., analysis_id: _Optional[str] = ..., title: _Optional[str] = ..., source: _Optional[str] = ..., checks_json: _Optional[str] = ..., earlier_sha256: _Optional[_Iterable[str]] = ..., literature_json: _Optional[str] = ...) -> None: ...
 
 class Generated(_message.Message):
     __slots__ = ("analysis_sha256", "size", "repeated")
@@ -73,8 +75,10 @@ class Generated(_message.Message):
     def __init__(self, analysis_sha256: _Optional[str] = ..., size: _Optional[int] = ..., repeated: _Optional[bool] = ...) -> None: ...
 
 class PrepareWorkersRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("for_extraction",)
+    FOR_EXTRACTION_FIELD_NUMBER: _ClassVar[int]
+    for_extraction: bool
+    def __init__(self, for_extraction: _Optional[bool] = ...) -> None: ...
 
 class WorkersPrepared(_message.Message):
     __slots__ = ()
