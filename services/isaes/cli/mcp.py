@@ -54,8 +54,8 @@ async def _serve(run: LocalRun, policy: Policy, delivery: Delivery) -> None:
         desk = Desk(services, client, await _enqueue(services, client, run, policy), delivery)
         server = await desk.server()
         stack.push_async_callback(desk.leave)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 async def _enqueue(services: Embedded, client: Client, run: LocalRun, policy: Policy) -> Investigation:

@@ -24,7 +24,7 @@ _CARDINALS = {word: n for n, word in enumerate(_SMALL.split())} | {
 _ORDINALS = ("zeroth", "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _FILLERS = (
     "a an the of is are was were be by at to about around near nearly roughly approximately exactly only just equal "
-    "equals close"
+    "equals close all"
 )
 _WORD = "|".join([*_CARDINALS, *list(MULTIPLIERS)[1:]])
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Gains
 from isaes.investigation.outline import Item
+from isaes.investigation.stops import Stop
 from isaes.sdk.errors import BadInput, explain
 from isaes.sdk.investigator import ToolSpec
 from isaes_protos.policy.v1.policy_pb2 import Policy
@@ -32,6 +33,8 @@ class Done:
     """What someone watching is told."""
     gains: Gains = field(default_factory=Gains)
     charges: dict[str, int] = field(default_factory=dict)
+    stop: Stop | None = None
+    """Ends the attempt, once what the call spent is on record."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,15 @@ class Tool(Generic[A]):
     allowed: Callable[[Policy], bool] = lambda policy: True
     vet: Callable[[Case, A], Awaitable[None]] | None = None
     """Refuses a call before `charges` are made."""
+    useful: Callable[[Case], bool] = lambda case: True
+    """The same throughout an investigation, so that its conversations keep their tools."""
 
     def parse(self, arguments: str) -> A:
         try:
             return self.arguments.model_validate_json(arguments or "{}")
         except ValidationError as error:
-            raise BadInput(f"The arguments of {self.name} are not valid: {explain(error)}.") from None
+            takes = signature(self.spec.parameters)
+            raise BadInput(f"The arguments of {self.name} are not valid: {explain(error)}. It takes {takes}.") from None
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -63,6 +69,11 @@ class Tool(Generic[A]):
 AnyTool = Tool[Any]
 
 _NOISE = {"title", "minLength", "maxLength", "maxItems", "additionalProperties"}
+
+
+def signature(schema: Item) -> str:
+    """The names of an object's fields, with `?` after the optional ones."""
+    return " ".join(name if name in schema.get("required", ()) else f"{name}?" for name in schema["properties"])
 
 
 def lean(schema: Item) -> Item:
