@@ -19,7 +19,8 @@ async def follow(services: Embedded, investigation_id: str) -> Investigation:
 
     async def watch() -> None:
         async for progress in service.watch_investigation(WatchInvestigationRequest(id=investigation_id), OWNER):
-            print_progress(progress.text)
+            if progress.kind != "ended":  # An earlier stop is history, and the summary tells of this one.
+                print_progress(progress.text)
 
     async def pause() -> None:
         with contextlib.suppress(Conflict):  # It has just ended.
