@@ -49,8 +49,6 @@ def policy_from_flags(share: bool, budgets: list[str], allow: str) -> Policy:
     for name in allow.replace(",", " ").split():
         if name not in CAPABILITIES:
             raise BadInput(f"--allow takes a list of {', '.join(CAPABILITIES)}, not {name!r}.")
-        if name == "literature":
-            raise BadInput("Literature research is not offered yet; leave it out of --allow.")
         granted[CAPABILITIES[name]] = True
     limits = {}
     for budget in budgets:

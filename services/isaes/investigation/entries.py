@@ -56,6 +56,7 @@ class Gains(Record):
     decision: Decision | None = None
     analysis: Analysed | None = None
     child: Child | None = None
+    search_sha256: str | None = None
     source: Source | None = None
     """A new one, or more that is now known of an earlier one."""
     shown: Shown | None = None
@@ -69,6 +70,7 @@ class Gains(Record):
         named = self.analysis.files if self.analysis else ()
         adopted = self.child.blobs() if self.child else ()
         read = [*(self.source.blobs() if self.source else ()), *(self.shown.images.values() if self.shown else ())]
+        read += filter(None, [self.search_sha256])
         return [*(each.sha256 for each in (self.analysis, *files) if each), *named, *adopted, *read]
 
 

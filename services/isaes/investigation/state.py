@@ -69,6 +69,8 @@ class State:
     analyses: dict[str, str] = field(default_factory=dict)
     """Blob hashes by analysis id."""
     children: list[Child] = field(default_factory=list)
+    leads: dict[str, str] = field(default_factory=dict)
+    """By lead id, the blob hash of the search that found it."""
     sources: dict[str, Source] = field(default_factory=dict)
     shown: list[Shown] = field(default_factory=list)
     inspected: dict[tuple[str, int], str] = field(default_factory=dict)
@@ -193,6 +195,8 @@ class State:
         if gains.child:
             self.children.append(gains.child)
             self.analyses |= {each.id: each.sha256 for each in gains.child.analyses}
+        if gains.search_sha256 and gains.decision and gains.decision.search:
+            self.leads |= {lead.id: gains.search_sha256 for lead in gains.decision.search.leads}
         if gains.source:
             self.sources[gains.source.id] = gains.source
         if gains.shown:

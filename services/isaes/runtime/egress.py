@@ -11,7 +11,7 @@ import re
 import socket
 import zlib
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING, Literal, cast
@@ -30,7 +30,7 @@ DEADLINE_SECONDS = 60.0
 REDIRECTS = (301, 302, 303, 307, 308)
 HEADERS = {"User-Agent": "ISAES", "Accept": "*/*", "Accept-Encoding": "gzip"}
 
-# The last label starts with a letter. That shuts out every spelling of an address: 127.1, 0x7f.1, 2130706433, 0177.0.0.1.
+# The last label starts with a letter. That shuts out every spelling of an address: 127.1, 0x7f.1, 2130706433.
 HOST_NAME = re.compile(r"(?=.{1,253}$)([a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{0,62}")
 NAT64 = ip_network("64:ff9b::/96")
 GLOBAL_UNICAST = ip_network("2000::/3")
@@ -39,9 +39,12 @@ SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.1
 
 
 class NotFetched(BadInput):
-    """The content could not be had. `downloaded` bytes arrived before that was clear."""
+    """The content could not be had."""
 
     downloaded = 0
+    """Bytes that arrived before that was clear."""
+    contacted = False
+    """Whether any host may have seen the request."""
 
 
 class Refused(NotFetched):
@@ -60,6 +63,13 @@ class Fetched:
     """As the server sent it, with any charset."""
     headers: Mapping[str, str]
     """Names are in lower case."""
+
+
+@dataclass
+class _Progress:
+    max_bytes: int
+    content: bytearray = field(default_factory=bytearray)
+    contacted: bool = False
 
 
 class Egress:
@@ -83,10 +93,10 @@ class Egress:
         """
         import httpx
 
-        content = bytearray()
+        progress = _Progress(max_bytes)
         try:
             async with asyncio.timeout(seconds):
-                return await self._follow(httpx.URL(url), allowlist, headers or {}, content, max_bytes)
+                return await self._follow(httpx.URL(url), allowlist, headers or {}, progress)
         except NotFetched as error:
             failure = error
         except (httpx.InvalidURL, UnicodeError) as error:
@@ -95,7 +105,8 @@ class Egress:
             failure = NotFetched(f"The answer was not complete within the deadline of {seconds:.3g} s.")
         except (httpx.TransportError, OSError, zlib.error) as error:
             failure = NotFetched(f"The download failed: {str(error).rstrip('.') or type(error).__name__}.")
-        failure.downloaded = min(len(content), max_bytes)
+        failure.downloaded = min(len(progress.content), max_bytes)
+        failure.contacted = progress.contacted
         raise failure
 
     def transport(self, allowlist: Sequence[str] = ()) -> httpx.AsyncBaseTransport:
@@ -122,11 +133,18 @@ class Egress:
         return addresses
 
     async def _follow(
-        self, url: httpx.URL, allowlist: Sequence[str], headers: Mapping[str, str], content: bytearray, max_bytes: int
+        self, url: httpx.URL, allowlist: Sequence[str], headers: Mapping[str, str], progress: _Progress
     ) -> Fetched:
         import httpx
 
-        transport, first_host = self.transport(allowlist), url.raw_host
+        from isaes.runtime.egress_transport import VettingTransport
+
+        async def vet(url: httpx.URL) -> list[str]:
+            addresses = await self.vet(url, allowlist)
+            progress.contacted = True
+            return addresses
+
+        transport, first_host = VettingTransport(vet, self._dialler), url.raw_host
         for _ in range(MAX_REDIRECTS + 1):
             sent = {**HEADERS, **(headers if url.raw_host == first_host else {})}
             response = await transport.handle_async_request(httpx.Request("GET", url, headers=sent))
@@ -134,11 +152,11 @@ class Egress:
                 if response.status_code in REDIRECTS and "location" in response.headers:
                     url = url.join(response.headers["location"])
                     continue
-                await _read(response, content, max_bytes)
+                await _read(response, progress.content, progress.max_bytes)
             finally:
                 await response.aclose()
             kind = response.headers.get("content-type", "")
-            return Fetched(bytes(content), str(url), response.status_code, kind, dict(response.headers))
+            return Fetched(bytes(progress.content), str(url), response.status_code, kind, dict(response.headers))
         raise Refused("redirects", f"there are more than {MAX_REDIRECTS} redirects")
 
     @cached_property
@@ -199,7 +217,7 @@ async def _read(response: httpx.Response, content: bytearray, max_bytes: int) ->
     if not inflater and encoding not in ("", "identity"):
         raise NotFetched(f"The server used the content encoding {encoding[:40]!r}, which was not asked for.")
     announced = response.headers.get("content-length", "")
-    if announced.isdecimal() and int(announced) > max_bytes:
+    if announced.isdecimal() and float(announced) > max_bytes:
         raise too_large
     received = 0
     async for chunk in cast(AsyncIterable[bytes], response.stream):

@@ -24,14 +24,14 @@ class VettingTransport(httpx.AsyncBaseTransport):
                 return await self._dial(request, address, timeout | {"connect": NEXT_ADDRESS_SECONDS})
         return await self._dial(request, last, timeout)
 
-    async def _dial(self, request: httpx.Request, address: str, timeout: dict[str, float]) -> httpx.Response:
+    async def _dial(self, request: httpx.Request, address: str, timeouts: dict[str, float]) -> httpx.Response:
         name = request.url.raw_host.decode("ascii").removesuffix(".")
         pinned = httpx.Request(
             request.method,
             request.url.copy_with(host=address),
             headers=request.headers,
             stream=request.stream,
-            extensions={"sni_hostname": name, "timeout": timeout},
+            extensions={"sni_hostname": name, "timeout": timeouts},
         )
         pinned.headers["Host"] = name
         return await self._dialler.handle_async_request(pinned)

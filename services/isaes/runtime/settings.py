@@ -37,10 +37,20 @@ class Settings(BaseSettings):
     sandbox_disk_mib: int = Field(1024, ge=1)
     sandbox_processes: int = Field(64, ge=4)
 
+    contact_email: str | None = Field(None, pattern=r"^[!-~]+@[!-~]+$")
+    openalex_key: SecretStr | None = None
+
     listen: str = "127.0.0.1:50051"
     peers: dict[str, str] = {}
     nats_url: SecretStr | None = None
     actor_secret: SecretStr | None = Field(None, min_length=32)
+
+    @field_validator("openalex_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not all("!" <= letter <= "~" for letter in key.get_secret_value()):
+            raise ValueError("a key has no spaces, line breaks or letters outside ASCII")
+        return key
 
     @field_validator("home")
     @classmethod

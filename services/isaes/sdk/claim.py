@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from isaes.sdk.discovery import Search
 from isaes.sdk.record import Record
 
 Assessment = Literal["supports", "challenges", "mixed", "not_comparable", "insufficient"]
@@ -44,9 +45,13 @@ class Decision(Record):
     """One step on the investigation's timeline."""
 
     step: int
-    kind: Literal["plan", "analysis", "followup", "refusal", "retrieval"]
+    kind: Literal["plan", "analysis", "followup", "refusal", "search", "retrieval"]
     text: str
+    tool: str | None = None
+    """The tool whose call was refused."""
     steps: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
+    search: Search | None = None
+    """Its leads are here without their abstracts."""
     analysis: str | None = None
     numbers: tuple[BoundNumber, ...] = ()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import pluggy
 
 if TYPE_CHECKING:
+    from isaes.sdk.discovery import DiscoveryService
     from isaes.sdk.investigator import LocalInvestigator
     from isaes.sdk.method import Guesser, Method
     from isaes.sdk.provider import Provider
@@ -38,6 +39,10 @@ class Hooks(Protocol):
     @hookspec
     def isaes_investigators(self) -> Iterable[LocalInvestigator]:
         """Investigators that need no provider."""
+
+    @hookspec
+    def isaes_discovery(self) -> Iterable[DiscoveryService]:
+        """Scholarly services that find literature."""
 
     @hookspec
     def isaes_sandboxes(self) -> Iterable[SandboxKind]:

@@ -11,6 +11,7 @@ from isaes.sdk.errors import BadInput
 from isaes.sdk.hooks import Hooks
 
 if TYPE_CHECKING:
+    from isaes.sdk.discovery import DiscoveryService
     from isaes.sdk.investigator import LocalInvestigator
     from isaes.sdk.method import Guesser, Method
     from isaes.sdk.provider import Provider
@@ -48,6 +49,10 @@ class Plugins:
     @cached_property
     def investigators(self) -> dict[str, LocalInvestigator]:
         return self._collect("investigators")
+
+    @cached_property
+    def discovery(self) -> dict[str, DiscoveryService]:
+        return self._collect("discovery")
 
     @cached_property
     def sandboxes(self) -> dict[str, SandboxKind]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from isaes_plugins.investigators.replay import Result, Steps
-from isaes_plugins.investigators.rules import refinement
+from isaes_plugins.investigators.rules import reading, refinement
 from isaes_plugins.investigators.rules.desk import Claim, Desk, Lead, listed
 from isaes_plugins.investigators.rules.table import rule_for
 
@@ -24,7 +24,7 @@ TITLES = {
 }
 SCOPE = (
     "Fixed rules made this investigation. They test the numerical soundness of the recorded output; they do not "
-    "interpret the wording of the question, judge the physical model or read the literature."
+    "interpret the wording of the question, judge the physical model or assess the literature."
 )
 
 
@@ -57,6 +57,8 @@ def investigate(briefing: Result) -> Steps[None]:
         if not recorded:
             left_out.append(lead)
     headlines = yield from _account_for_the_rest(desk, claims, left_out)
+    if "searches_left" in budgets:
+        yield from reading.search(desk, leads, budgets["searches_left"])
     yield from _finish(desk, headlines + [claim.headline for claim in claims if claim.headline], left_out)
 
 
@@ -185,6 +187,11 @@ def _finish(desk: Desk, headlines: Sequence[str], left_out: Sequence[Lead]) -> S
     untested = [each for each in left_out if each.status == "fail" or not _settled(desk, each)]
     if names := [f"the mean of {each.subject}" if each.kind == "estimate" else each.check for each in untested]:
         limitations.append(f"Not followed up: {listed(list(dict.fromkeys(names)))}.")
+    limitations += [
+        f"Not followed up: what {each.check} found, in {listed(each.likewise, 2)}."
+        for each in desk.findings
+        if each.likewise
+    ]
     limitations += desk.limitations
     if len(limitations) > MOST_LIMITATIONS:
         limitations[MOST_LIMITATIONS:] = ["Further follow-ups were left untested for like reasons."]

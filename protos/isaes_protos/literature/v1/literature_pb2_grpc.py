@@ -40,6 +40,21 @@ class LiteratureServiceStub:
                 request_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.SearchRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Searched.FromString,
                 _registered_method=True)
+        self.Retrieve = channel.unary_unary(
+                '/isaes.literature.v1.LiteratureService/Retrieve',
+                request_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.RetrieveRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Retrieved.FromString,
+                _registered_method=True)
+        self.Read = channel.unary_unary(
+                '/isaes.literature.v1.LiteratureService/Read',
+                request_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.ReadRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Reading.FromString,
+                _registered_method=True)
+        self.Cite = channel.unary_unary(
+                '/isaes.literature.v1.LiteratureService/Cite',
+                request_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.CiteRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Cited.FromString,
+                _registered_method=True)
 
 
 class LiteratureServiceServicer:
@@ -53,6 +68,27 @@ class LiteratureServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Retrieve(self, request, context):
+        """Downloads one address through the guard and extracts it. A download that fails is an answer, since it has a cost.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Read(self, request, context):
+        """Chooses what to show of a source, extracting it first if nobody has.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Cite(self, request, context):
+        """Finds a quotation in what was shown, or refuses it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LiteratureServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +96,21 @@ def add_LiteratureServiceServicer_to_server(servicer, server):
                     servicer.Search,
                     request_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.SearchRequest.FromString,
                     response_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Searched.SerializeToString,
+            ),
+            'Retrieve': grpc.unary_unary_rpc_method_handler(
+                    servicer.Retrieve,
+                    request_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.RetrieveRequest.FromString,
+                    response_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Retrieved.SerializeToString,
+            ),
+            'Read': grpc.unary_unary_rpc_method_handler(
+                    servicer.Read,
+                    request_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.ReadRequest.FromString,
+                    response_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Reading.SerializeToString,
+            ),
+            'Cite': grpc.unary_unary_rpc_method_handler(
+                    servicer.Cite,
+                    request_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.CiteRequest.FromString,
+                    response_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Cited.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +141,87 @@ class LiteratureService:
             '/isaes.literature.v1.LiteratureService/Search',
             isaes__protos_dot_literature_dot_v1_dot_literature__pb2.SearchRequest.SerializeToString,
             isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Searched.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Retrieve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.literature.v1.LiteratureService/Retrieve',
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.RetrieveRequest.SerializeToString,
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Retrieved.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Read(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.literature.v1.LiteratureService/Read',
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.ReadRequest.SerializeToString,
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Reading.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Cite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.literature.v1.LiteratureService/Cite',
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.CiteRequest.SerializeToString,
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Cited.FromString,
             options,
             channel_credentials,
             insecure,

@@ -23,6 +23,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project", "key", name=op.f("pk_calls")),
     )
     op.create_table(
+        "discovery_slots",
+        sa.Column("service", sa.String(), nullable=False),
+        sa.Column("next_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("service", name=op.f("pk_discovery_slots")),
+    )
+    op.create_table(
         "investigations",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project", sa.String(), nullable=False),
