@@ -14,8 +14,11 @@ from contextlib import aclosing
 import psutil
 import pytest
 
+from isaes.executor.generated.evidence import evidence_of
+from isaes.executor.generated.order import Order
 from isaes.executor.jobs import Job, exchange
 from isaes.executor.pool import Pool
+from isaes.executor.profiles import profile
 from isaes.runtime.settings import Settings
 from isaes.sdk.errors import BadInput, NoSandbox
 from isaes.sdk.sandbox import Profile
@@ -26,8 +29,8 @@ MIB = 1 << 20
 
 def job(program, seconds=20, preload=(), **fields):
     limits = {"memory_bytes": 256 * MIB, "processes": 16, "disk_bytes": 16 * MIB}
-    profile = Profile(image=Settings().worker_image, preload=preload, **limits)
-    return Job(profile, seconds, output_bytes=MIB, code={"main.py": program.encode()}, **fields)
+    worker = Profile(image=Settings().worker_image, preload=preload, **limits)
+    return Job(worker, seconds, output_bytes=MIB, code={"main.py": program.encode()}, **fields)
 
 
 @pytest.fixture
@@ -107,6 +110,26 @@ async def test_a_broken_limit_is_named_and_the_next_job_succeeds(pool, source, e
     assert result.outcome.ending == ending
     assert said in result.failure
     assert (await pool.run(job("print('x' * 10**6)"))).failure is None
+
+
+async def test_a_program_that_returns_nan_is_a_recorded_failure(pool):
+    async def analysis(value):
+        order = Order({}, f"def analyze(data, context): return {{'values': {{'a': float('{value}')}}}}", (), {})
+        return evidence_of(order, await pool.run(order.job(profile(Settings(), ["numpy"]))), "A1", "T").analysis
+
+    failed = await analysis("nan")
+    assert (failed.status, failed.values) == ("failed", {})
+    assert "values.a is NaN" in failed.error
+    assert (await analysis(1)).values == {"a": 1}
+
+
+async def test_a_spare_that_died_while_waiting_is_replaced(pool):
+    given = job("print('ran')")
+    await pool.ready(given.profile)
+    spare, _ = await pool._spares[given.profile]
+    await spare.destroy()
+    result = await pool.run(given)
+    assert (result.failure, result.outcome.stdout) == (None, "ran\n")
 
 
 async def test_nothing_outlives_its_job(pool):

@@ -94,7 +94,7 @@ async def test_a_program_becomes_evidence_once_and_its_constants_support_nothing
 
     _, first, again, failed, titled = model.results
     assert first["constants"].keys() == {"order"}
-    assert (again["id"], "repeated" in again, report["usage"]["executions"]) == (first["id"], True, 3)
+    assert (again["id"], "repeated" in again, report["usage"]["executions"]) == (first["id"], True, 2)
     assert failed["traceback"].count("File ") == 1
     assert "return 1 / 0" in failed["traceback"]
     assert "3.7" in titled["error"]

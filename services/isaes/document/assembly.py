@@ -4,6 +4,8 @@ import base64
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
+from isaes.document.bibliography import source_gaps
+from isaes.document.standing import standing_of, tried
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.examination import Examination
 from isaes.sdk.record import sha256
@@ -24,6 +26,7 @@ def assemble(
         *conclusions.limitations,
         *_stop(conclusions),
         *gaps(examination, analyses),
+        *source_gaps(conclusions),
         "Only the listed checks were made. They do not show that the model describes the real system.",
         *_judgement(conclusions),
     )
@@ -32,6 +35,8 @@ def assemble(
         | dict(conclusions)
         | {
             "analyses": analyses,
+            "standing": {each.id: standing_of(each, examination) for each in analyses},
+            "tried": tried(examination, analyses, conclusions.decisions),
             "limitations": limitations,
             "title": conclusions.title or f"{'Investigation of' if snapshot else 'Report on'} {run_name}",
             "run_name": run_name,

@@ -8,7 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from isaes.document.bibliography import IDENTITY, conflicts, entry
 from isaes.document.outline import VERDICTS, outline, some, spans
+from isaes.document.standing import MEANINGS
 from isaes.sdk.figure import Figure
 from isaes.sdk.numbers import format_measurement, format_number
 from isaes.sdk.report import Report
@@ -23,6 +25,8 @@ def render_page(report: Report) -> str:
     return _template().render(
         outline=contents,
         report=report,
+        standings=MEANINGS,
+        titles={analysis.id: analysis.title for analysis in report.analyses},
         anchors={evidence.analysis.id for evidence in contents.evidence.shown},
         described={dataset.name: dataset.description for dataset in report.datasets},
         parameters=some(sorted(report.parameters, key=lambda parameter: parameter.name not in linked)),
@@ -41,6 +45,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.globals.update(some=some, spans=spans, svg=_svg, verdicts=VERDICTS, measurement=format_measurement)
+    environment.globals.update(conflicts=conflicts, entry=entry, identity=IDENTITY)
     environment.filters.update(number=_number, words=lambda name: name.replace("_", " "))
     return environment.get_template("report.html")
 

@@ -12,6 +12,7 @@ from isaes.sdk.sandbox import Isolation, Profile, Sandbox, SandboxKind, Worker
 
 READY = b"ready\n"
 START_SECONDS = 120
+LISTEN_SECONDS = 0.001
 MAX_SPARE_PROFILES = 6
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class Pool:
         """Raises NoSandbox with the remedy. A job that fails is a Result like any other."""
         packed = await asyncio.to_thread(pack, job)
         await self._slots.acquire()
-        starting = self._spares.pop(job.profile, None) or asyncio.create_task(self._start(job.profile))
+        starting = asyncio.create_task(self._take(self._spares.pop(job.profile, None), job.profile))
         clean = False
         try:
             worker, isolation = await asyncio.shield(starting)
@@ -67,6 +68,19 @@ class Pool:
         await asyncio.gather(*map(_destroy, spares), *self._chores, return_exceptions=True)
         for sandbox in self._sandboxes.values():
             await sandbox.aclose()
+
+    async def _take(self, spare: asyncio.Task[Ready] | None, profile: Profile) -> Ready:
+        """The spare, unless it died while waiting. It was given no job, so its replacement repeats nothing."""
+        if spare:
+            worker, isolation = await spare
+            if await _is_waiting(worker):
+                return worker, isolation
+            try:
+                await worker.destroy()
+            except NoSandbox:
+                self._chore(_destroy(spare))
+                raise
+        return await self._start(profile)
 
     async def _retire(self, starting: asyncio.Task[Ready], profile: Profile) -> None:
         """The slot is free, and a replacement starts, only once the worker is confirmed gone."""
@@ -129,6 +143,16 @@ async def _launch(sandbox: Sandbox, profile: Profile) -> Ready:
             raise NoSandbox(f"A {isolation.sandbox} worker did not start within {START_SECONDS} s.") from None
         raise
     return worker, isolation
+
+
+async def _is_waiting(worker: Worker) -> bool:
+    """A waiting worker is silent, so whatever can be read from one is its end."""
+    try:
+        async with asyncio.timeout(LISTEN_SECONDS):
+            await worker.receive()
+    except OSError as error:
+        return isinstance(error, TimeoutError)
+    return False
 
 
 async def _destroy(starting: asyncio.Task[Ready]) -> bool:

@@ -14,7 +14,7 @@ from isaes.science.inventory import holds_no_results
 from isaes.science.reading import read_files
 from isaes.sdk.errors import BadInput
 from isaes.sdk.reader import Folder, RunFile
-from isaes.sdk.reading import Progress, RetainedFile, Skipped
+from isaes.sdk.reading import Progress, Reading, RetainedFile, Skipped
 from isaes.sdk.record import Json
 from isaes.sdk.run import Manifest, ProgramReceipt
 
@@ -67,8 +67,17 @@ async def run_program(runtime: Runtime, pool: Pool, project: str, order: Manifes
     return manifest, [*manifest.blobs(), *digests]
 
 
-def failure_of(receipt: ProgramReceipt, *, withheld: bool) -> Progress:
-    """How a failed program ended. It can print a holdout or exit with one, so a withheld view is told neither."""
+def ending_of(receipt: ProgramReceipt | None, reading: Reading, *, withheld: bool) -> list[Progress]:
+    """How the program ended, if ISAES ran it. A solver's own account says more than a clean exit does."""
+    if receipt and receipt.failure:
+        return [_failure(receipt, withheld=withheld)]
+    if receipt and not reading.progress:
+        return [Progress(file=CONFIG_NAME, solver="The program", ending="finished")]
+    return []
+
+
+def _failure(receipt: ProgramReceipt, *, withheld: bool) -> Progress:
+    """A program can print a holdout or exit with one, so a withheld view is told neither."""
     last_line = " ".join((receipt.stderr.strip() or receipt.stdout.strip()).splitlines()[-1:])[:QUOTED_CHARACTERS]
     detail = f"{receipt.failure} It last printed: {last_line}" if last_line else receipt.failure
     return Progress(

@@ -19,7 +19,7 @@ from isaes.runtime.service import Servicer
 from isaes.science.analysis import analyse
 from isaes.science.config import Config, parse_config
 from isaes.science.examination import examine_with_tables
-from isaes.science.holdout import has_holdouts, protected_hashes, read_for_investigator
+from isaes.science.holdout import has_holdouts, protected_files, read_for_investigator
 from isaes.science.reading import read_files, read_run
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.errors import BadInput
@@ -80,14 +80,12 @@ class ExecutorServicer(Servicer, ExecutorService):
             # The program failed before it wrote what was declared, and that failure is what there is to report.
             reading = await asyncio.to_thread(read_files, folder, readers)
         reading.progress += ending_of(receipt, reading, withheld=False)
-        withholds, protected = has_holdouts(manifest, config), protected_hashes(manifest, config, reading)
-        materials = tuple(each for each in manifest.materials if each.sha256 not in protected)
-        manifest = manifest.model_copy(update={"materials": materials})
+        withholds = has_holdouts(manifest, config)
         # The investigator's analyses are always A1, A2, ...; where it may not see these, they take another letter.
         whole = await self._view(reading, config, manifest, actor, prefix="R" if withholds else "A")
         if not withholds:
             return Examined(view_sha256=whole, investigator_view_sha256=whole)
-        copies = {each.file for each in manifest.files if each.sha256 in protected}
+        copies = protected_files(manifest, config, reading)
         reading = await asyncio.to_thread(read_for_investigator, folder, config, readers, copies)
         reading.progress += ending_of(receipt, reading, withheld=True)
         # A target or a reason may quote a holdout.
@@ -180,7 +178,6 @@ class ExecutorServicer(Servicer, ExecutorService):
             examination_sha256=await self.blobs.save(actor.project, examination),
             tables={table.dataset.name: digest for table, digest in zip(tables, digests, strict=True)},
             withholds=withholds,
-            materials=manifest.materials,
             variables=variables(config, withheld=withholds),
         )
         return await self.blobs.save(actor.project, view)

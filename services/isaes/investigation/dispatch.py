@@ -10,9 +10,11 @@ from isaes.sdk.errors import BadInput
 from isaes.sdk.investigator import ToolCall
 
 MAX_ARGUMENT_BYTES = 256 << 10
+MAX_REFUSAL_CHARACTERS = 2000
 
 
 async def run_tool(case: Case, call: ToolCall) -> None:
+    reserved = 0
     try:
         try:
             tool, arguments = _understand(case, call)
@@ -22,9 +24,10 @@ async def run_tool(case: Case, call: ToolCall) -> None:
             await _admit(case, {})
             raise
         await _admit(case, tool.charges)
+        reserved = tool.charges.get("executions", 0)
         done = await tool.run(case, arguments)
     except BadInput as refusal:
-        done = _refused(case, call, refusal)
+        done = _refused(case, call, refusal, reserved)
     case.budget.admit(done.charges)
     case.journal.note(
         Receipt(
@@ -36,12 +39,14 @@ async def run_tool(case: Case, call: ToolCall) -> None:
             charges=done.charges,
         )
     )
+    if done.stop:
+        raise done.stop
     if done.gains.child:
         await case.widen()
 
 
 def _understand(case: Case, call: ToolCall) -> tuple[AnyTool, Arguments]:
-    turn, tools = case.state.last_turn, offered(case.policy)
+    turn, tools = case.state.last_turn, offered(case)
     if turn and turn.reply.ending != "complete":
         raise BadInput("Your reply was cut off, so this call was not run. Send fewer or shorter calls.")
     if call.name not in tools:
@@ -61,8 +66,14 @@ async def _admit(case: Case, charges: dict[str, int]) -> None:
         await case.journal.intend(Called(step=case.step, charges=charges))
 
 
-def _refused(case: Case, call: ToolCall, refusal: BadInput) -> Done:
+def _refused(case: Case, call: ToolCall, refusal: BadInput, reserved_executions: int) -> Done:
+    """It costs its tool call, and no execution: a misspelt column has computed nothing."""
     # The refusal itself may quote an invented number, so the report says only that there was one.
-    text = f"A call to {call.name if call.name in offered(case.policy) else 'an unknown tool'} was refused"
-    decision = Decision(step=case.step, kind="refusal", text=text)
-    return Done({"error": str(refusal)}, f"{text}: {refusal}", Gains(decision=decision))
+    tool = call.name if call.name in offered(case) else None
+    text = f"A call to {tool or 'an unknown tool'} was refused"
+    decision = Decision(step=case.step, kind="refusal", text=text, tool=tool)
+    cause = str(refusal)
+    if len(cause) > MAX_REFUSAL_CHARACTERS:
+        cause = f"{cause[:MAX_REFUSAL_CHARACTERS]}... (cut short)"
+    refund = {"executions": -reserved_executions} if reserved_executions else {}
+    return Done({"error": cause}, f"{text}: {cause}", Gains(decision=decision), refund)

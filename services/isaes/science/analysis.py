@@ -123,6 +123,7 @@ def _stamp(outcome: Outcome, expectation: Expectation, subject: Subject, analysi
         parameters=expectation.parameters,
         origin=expectation.origin,
         basis=expectation.basis,
+        name=expectation.name,
     )
 
 

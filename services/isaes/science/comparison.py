@@ -10,6 +10,7 @@ from isaes.science.results import final_values
 from isaes.sdk.analysis import Estimate
 from isaes.sdk.dataset import Table
 from isaes.sdk.examination import Examination, Verdict
+from isaes.sdk.numbers import holm
 from isaes.sdk.record import Record
 
 FALSE_ALARM_RATE = 0.05
@@ -103,9 +104,8 @@ def _difference(a: Estimate, b: Estimate) -> Difference:
 
 def _holm(differences: list[Difference]) -> list[Difference]:
     """Holm's step-down rule, which holds however the quantities are correlated."""
-    tested = sorted((each.p_value, at) for at, each in enumerate(differences) if each.p_value is not None)
-    for rank, (p_value, at) in enumerate(tested):
-        if p_value > FALSE_ALARM_RATE / (len(tested) - rank):
-            break
-        differences[at] = differences[at].model_copy(update={"result": "differs"})
+    tested = {at: each.p_value for at, each in enumerate(differences) if each.p_value is not None}
+    for at, adjusted in zip(tested, holm(list(tested.values())), strict=True):
+        if adjusted <= FALSE_ALARM_RATE:
+            differences[at] = differences[at].model_copy(update={"result": "differs"})
     return differences

@@ -62,7 +62,9 @@ def said_once_across_runs(findings: Sequence[Finding], owners: Mapping[str, str]
         if len(others) < _FEW_RUNS:
             said += [finding for _, finding in group]
         else:
-            said.append(lead.model_copy(update={"summary": f"{lead.summary} Likewise in {listed(others, 2)}."}))
+            places = dict.fromkeys(each.dataset or each.file or run for run, each in group if run != worst)
+            summary = f"{lead.summary} Likewise in {listed(others, 2)}."
+            said.append(lead.model_copy(update={"summary": summary, "likewise": tuple(places)}))
     return tuple(said)
 
 

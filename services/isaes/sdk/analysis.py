@@ -33,6 +33,8 @@ class Finding(Record):
     """Ranks the findings of one topic; the largest speaks for the rest."""
     also: tuple[str, ...] = ()
     """The other columns that it speaks for."""
+    likewise: tuple[str, ...] = ()
+    """The datasets or files of the other runs that it speaks for."""
     accepted: str | None = None
     """The reason for which `isaes.toml` accepts it."""
 
@@ -99,5 +101,7 @@ class Analysis(Outcome):
     parameters: Json = {}
     origin: Origin
     basis: str | None = None
+    name: str | None = None
+    """What `isaes.toml` calls the check."""
     program: Program | None = None
     """Where generated code, and no registered method, made it."""

@@ -57,3 +57,11 @@ def _fixed(value: float, decimals: int) -> str:
 def _trim(text: str) -> str:
     """Drop trailing zeros, which say nothing where the number is exact."""
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Adjusted for their number by Holm's step-down method, in the order given."""
+    adjusted, highest = list(p_values), 0.0
+    for rank, (p_value, at) in enumerate(sorted((p_value, at) for at, p_value in enumerate(p_values))):
+        adjusted[at] = highest = min(1.0, max(highest, p_value * (len(p_values) - rank)))
+    return adjusted

@@ -11,6 +11,12 @@ from isaes.sdk.record import Json, Record
 from isaes.sdk.source import Citation, Source
 
 Status = Literal["queued", "running", "completed", "cancelled", "budget_exhausted", "paused", "blocked", "failed"]
+Standing = Literal[
+    "prespecified",  # in the isaes.toml of a workflow version, which ISAES then executed
+    "declared",  # in the isaes.toml of an imported run, which cannot be shown to predate it
+    "routine",  # made by ISAES unasked, by fixed rules
+    "exploratory",  # chosen after seeing results
+]
 
 
 class Provenance(Record):
@@ -76,9 +82,35 @@ class Snapshot(Record):
     """Those that the run's own examination does not hold."""
 
 
+class Significance(Record):
+    """A p-value, and the same allowing for every other test in the report."""
+
+    analysis: str
+    path: str
+    p_value: float
+    holm_p_value: float
+
+
+class Tried(Record):
+    """Everything that was attempted, so that a reader can tell a finding from a lucky pick."""
+
+    analyses: int
+    by_status: dict[str, int]
+    by_standing: dict[Standing, int]
+    refused: int
+    """Requests for an analysis or a follow-up run that were never executed."""
+    distinct_tests: int
+    """The size of the family over which p-values are adjusted."""
+    tests: tuple[Significance, ...]
+    """The smallest p-value first."""
+
+
 class Report(Examination, Conclusions):
     run_name: str
     """The name of the folder or file."""
     isaes_version: str
+    standing: dict[str, Standing]
+    """By analysis id."""
+    tried: Tried
     images: dict[str, str] = {}
     """The PNG of each figure that a generated program drew, in base64, by its hash."""

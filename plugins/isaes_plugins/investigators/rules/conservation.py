@@ -120,6 +120,9 @@ def _effect(desk: Desk, lead: Lead, base: Evidence, onset: Evidence | None) -> S
     rows, parts = base.rows(), "from the earlier half to the later"
     if onset and onset.get("onset") == "partway":
         rows, parts = rows | {"split_row": onset.get("onset_row")}, "from before the onset to after it"
+        # The transition itself would pass for noise in the later part, and hide the very shift that it makes.
+        if onset.get("pace") == "levels_off":
+            rows, parts = rows | {"resume_row": onset.get("end_row")}, "from before the drift to after it"
     purpose = f"whether the drift in {lead.subject} moves the averages"
     shift = yield from desk.analyze(purpose, "mean_shift", lead, columns=columns, **rows)
     if shift is None:
@@ -152,7 +155,7 @@ def _averaged_columns(desk: Desk, lead: Lead) -> Steps[list[str]]:
     named = [each.column for each in desk.estimates if each.dataset == lead.dataset]
     if desk.spare_calls >= CALLS_TO_LIST:
         page = yield from desk.call("science_read", section="analyses", dataset=lead.dataset)
-        named += [each["parameters"].get("column") for each in page.get("items", ()) if each["method"] == "stationary"]
+        named += [each.get("column") for each in page.get("items", ()) if each["method"] == "stationary"]
     else:
         desk.limit(f"The budget cut short the search for averages that move with {lead.subject}.")
     return [name for name in dict.fromkeys(named) if name and name != lead.column][:MOST_COLUMNS]

@@ -21,6 +21,7 @@ class Lead(BaseModel):
     dataset: str | None = None
     column: str | None = None
     analysis: str = ""
+    likewise: list[str] = []
     error_kind: str = "statistical"
     effective_samples: float | None = None
 

@@ -164,6 +164,7 @@ def _course(series: Samples, ramp: Ramp) -> Json:
         "onset_row": int(series.rows[ramp.start]),
         "onset_at": float(x[ramp.start]),
         "onset_fraction": round(float((x[ramp.start] - x[0]) / (x[-1] - x[0])), 2),
+        "end_row": int(series.rows[ramp.end]),
         "end_at": float(x[ramp.end]),
     }
     if ramp.start > MARGIN * len(y):

@@ -27,6 +27,7 @@ class Parameters(Record):
     columns: tuple[str, ...] = Field(min_length=1, max_length=12)
     first_row: int = Field(0, ge=0, description="Rows before this are left out.")
     split_row: int | None = Field(None, ge=1, description="The first row of the later part; by default the middle.")
+    resume_row: int | None = Field(None, ge=1, description="Leave out a transition from split_row up to this row.")
     stop_row: int | None = Field(None, gt=0, description="Leave out this row and all later ones.")
 
 
@@ -64,7 +65,10 @@ def run(subject: Subject, given: Parameters) -> Outcome:
     split = given.split_row or (given.first_row + stop) // 2
     if given.split_row is not None and not given.first_row < split < stop:
         raise BadInput(f"split_row must lie between first_row ({given.first_row}) and the end ({stop}).")
-    tried = [_compare(table, column, given.first_row, split, stop) for column in dict.fromkeys(given.columns)]
+    resume = given.resume_row or split
+    if given.resume_row is not None and not split <= resume < stop:
+        raise BadInput(f"resume_row must lie between split_row ({split}) and the end ({stop}).")
+    tried = [_compare(table, column, given.first_row, split, resume, stop) for column in dict.fromkeys(given.columns)]
     found = [each for each in tried if each is not None]
     if not found:
         return too_little(METHOD.name, title, None, f"each part needs {MIN_ROWS} finite rows of a column that varies")
@@ -72,7 +76,7 @@ def run(subject: Subject, given: Parameters) -> Outcome:
         title=title,
         values={
             "columns": [_values(each) for each in found],
-            "expected": {"first_row": given.first_row, "split_row": split},
+            "expected": {"first_row": given.first_row, "split_row": split, "resume_row": resume},
         },
         quantities={
             path: quantity
@@ -86,9 +90,9 @@ def run(subject: Subject, given: Parameters) -> Outcome:
     )
 
 
-def _compare(table: Table, column: str, first_row: int, split: int, stop: int) -> Comparison | None:
+def _compare(table: Table, column: str, first_row: int, split: int, resume: int, stop: int) -> Comparison | None:
     whole = time_weighted(samples(table, column, first_row, stop))
-    before, after = between(whole, first_row, split), between(whole, split)
+    before, after = between(whole, first_row, split), between(whole, resume)
     if min(len(before.y), len(after.y)) < MIN_ROWS or is_constant(whole.y):
         return None
     return Comparison(before, after, noise(before), noise(after))

@@ -31,7 +31,7 @@ class Rerun(Arguments):
 
 async def vet(case: Case, arguments: Rerun) -> None:
     await _rationale(case, arguments)
-    with _blocked_by_conflict():
+    with _refusals(case):
         await case.runtime.peers.workflow.check_child(_request(case, arguments), case.actor)
 
 
@@ -39,7 +39,7 @@ async def followup(case: Case, arguments: Rerun) -> Done:
     blobs, project = case.runtime.blobs, case.actor.project
     label, changes = f"F{len(case.state.children) + 1}", dict[str, Any](arguments.parameters)
     bound = await _rationale(case, arguments)
-    with _blocked_by_conflict():
+    with _refusals(case):
         run = await case.runtime.peers.workflow.run_child(_request(case, arguments), case.actor)
     view, examination, problem = await _examine(case, run)
 
@@ -110,11 +110,19 @@ def _request(case: Case, arguments: Rerun) -> ChildRequest:
 
 
 @contextlib.contextmanager
-def _blocked_by_conflict() -> Iterator[None]:
+def _refusals(case: Case) -> Iterator[None]:
     try:
         yield
     except Conflict as conflict:
         raise Stop("workflow_changed", f"No follow-up can run. {conflict}") from None
+    except BadInput:
+        if not case.view.withholds:
+            raise
+        # The workflow's own words give bounds and values, which may have been taken from a holdout.
+        raise BadInput(
+            f"No follow-up can run with these values. What may vary: {', '.join(case.view.variables) or 'nothing'}. "
+            "Original values and bounds are withheld."
+        ) from None
 
 
 TOOLS: tuple[AnyTool, ...] = (

@@ -1,6 +1,9 @@
 """The tools that read the run, analyse it and present the result."""
 
 import json
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from pydantic import Field
@@ -8,9 +11,11 @@ from pydantic import Field
 from isaes.investigation import outline, presenting
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Analysed, Gains, Presented
+from isaes.investigation.intent import intent
 from isaes.investigation.outline import Item
+from isaes.investigation.support import require_unit, with_cited_values
 from isaes.investigation.tools.investigate import claimed
-from isaes.investigation.tools.tool import AnyTool, Arguments, Done, Text, Tool, lean
+from isaes.investigation.tools.tool import AnyTool, Arguments, Done, Text, Tool, lean, signature
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.claim import Decision
 from isaes.sdk.errors import BadInput
@@ -18,38 +23,55 @@ from isaes.sdk.expectation import Expectation
 from isaes_protos.executor.v1.executor_pb2 import AnalyseRequest, ListMethodsRequest, ReadRowsRequest
 
 ROWS_PER_PAGE = 50
-STUDY_DESIGN = ("meaning", "frame", "sampling", "uncertainty", "stage", "role")
+LABEL = re.compile(r"(^|_)(name|label|title|criterion|citation)$")
+"""Parameters that a method repeats in its findings, where a typed number would pass for a result."""
+YEAR = re.compile(r"\b(19|20)\d\d\b(?![.,]\d)")
 
 
 class Methods(Arguments):
     method: str | None = Field(None, description="Describe this one's parameters in full.")
+    offset: int = Field(0, ge=0)
 
 
 async def methods(case: Case, arguments: Methods) -> Done:
     listed = (await case.runtime.peers.executor.list_methods(ListMethodsRequest(), case.actor)).methods
-    described: list[Item] = []
+    described: list[str] = []
     for method in listed:
         schema = lean(json.loads(method.parameters_json))
         if method.name == arguments.method:
             return Done({"name": method.name, "description": method.description, "parameters": schema}, "Read a method")
-        names = [name if name in schema.get("required", ()) else f"{name}?" for name in schema["properties"]]
-        described.append({"name": method.name, "description": method.description, "parameters": " ".join(names)})
+        described.append(f"{method.name}({signature(schema)}): {method.description}")
     if arguments.method:
         raise BadInput(f"There is no method {arguments.method!r}; they are {', '.join(each.name for each in listed)}.")
-    return Done({"methods": described}, "Listed the methods")
+    return Done(outline.page(described, arguments.offset), "Listed the methods")
 
 
 class Read(Arguments):
-    section: Literal["intent", "findings", "estimates", "datasets", "analyses", "messages", "parameters", "rows"]
+    section: Literal[
+        "intent",
+        "findings",
+        "estimates",
+        "study",
+        "datasets",
+        "analyses",
+        "messages",
+        "parameters",
+        "progress",
+        "assumptions",
+        "skipped",
+        "rows",
+    ] = "analyses"
     dataset: str | None = Field(None, description="Only what concerns this dataset. `rows` needs it.")
-    analysis: str | None = Field(None, description="With `analyses`: show this one's values.")
+    analysis: str | None = Field(None, description="An id such as A3: show its values.")
     offset: int = Field(0, ge=0, lt=2**53)
 
 
 async def read(case: Case, arguments: Read) -> Done:
     datasets = [each for each in case.examination.datasets if arguments.dataset in (None, each.name)]
     if arguments.dataset and not datasets:
-        raise BadInput(f"There is no dataset {arguments.dataset!r}; section `datasets` lists them.")
+        nearest = get_close_matches(arguments.dataset[:200], [each.name for each in case.examination.datasets])
+        hint = f" The nearest are {', '.join(nearest)}." if nearest else ""
+        raise BadInput(f"There is no dataset {arguments.dataset[:200]!r}; section `datasets` lists them.{hint}")
     if arguments.analysis:
         return Done(outline.in_full(await case.analysis(arguments.analysis)), f"Read {arguments.analysis}")
 
@@ -57,15 +79,13 @@ async def read(case: Case, arguments: Read) -> Done:
         return [record for record in records if arguments.dataset in (None, record.dataset)]
 
     examination, header = case.examination, {}
+    items: Sequence[object]
     match arguments.section:
         case "rows":
-            return Done(await _rows(case, arguments), f"Read rows of {arguments.dataset}")
+            return Done(outline.fenced(await _rows(case, arguments)), f"Read rows of {arguments.dataset}")
         case "intent":
-            header = {"question": examination.question}
-            items = [
-                outline.of_dataset(each) | {key: each.metadata[key] for key in STUDY_DESIGN if key in each.metadata}
-                for each in datasets
-            ]
+            header = {} if arguments.offset else {"question": examination.question}
+            items = intent(case, datasets)
         case "datasets":
             items = [
                 outline.of_dataset(each, None if arguments.dataset else outline.LISTED_COLUMNS) for each in datasets
@@ -73,10 +93,18 @@ async def read(case: Case, arguments: Read) -> Done:
         case "findings":
             items = [outline.of_finding(each) for each in concerned(examination.findings)]
         case "analyses":
-            items = [outline.of_analysis(each) for each in concerned(await case.analyses(case.analysis_ids))]
-        case "estimates" | "messages" | "parameters":
+            items = [outline.in_list(each) for each in concerned(await case.analyses(case.analysis_ids))]
+        case "estimates":
+            items = [outline.of_estimate(each) for each in concerned(examination.estimates)]
+        case "study":
+            items = outline.of_study(examination.study) if examination.study else []
+        case "assumptions":
+            items = examination.assumptions
+        case "progress" | "skipped":
+            items = [outline.plain(each) for each in getattr(examination, arguments.section)]
+        case "messages" | "parameters":
             items = [outline.plain(each) for each in concerned(getattr(examination, arguments.section))]
-    return Done(header | outline.page(items, arguments.offset), f"Read the run's {arguments.section}")
+    return Done(header | outline.fenced(outline.page(items, arguments.offset)), f"Read the run's {arguments.section}")
 
 
 async def _rows(case: Case, arguments: Read) -> Item:
@@ -96,16 +124,21 @@ class Analyze(Arguments):
     method: str
     dataset: str | None = None
     parameters: dict[str, Any] = Field(
-        {}, description='One may be taken from an earlier analysis, as {"from": "A3", "value": "first_row"}.'
+        {},
+        description='Such as {"column":"E"}. One may come from an earlier analysis: {"from":"A3","value":"first_row"}.',
     )
     after: list[str] = Field([], description="Analyses that must have succeeded; otherwise this one is blocked.")
 
 
 async def analyze(case: Case, arguments: Analyze) -> Done:
+    labels = {name: text for name, text in arguments.parameters.items() if LABEL.search(name) and isinstance(text, str)}
+    case.bind({f"parameter {name}": YEAR.sub("", text) for name, text in labels.items()}, [])
+    parameters = with_cited_values(case, arguments.parameters)
+    require_unit(case, arguments.dataset, parameters)
     expectation = Expectation(
         kind=arguments.method,
         dataset=arguments.dataset,
-        parameters=arguments.parameters,
+        parameters=parameters,
         origin="adaptive",
         after=tuple(arguments.after),
     )
@@ -132,7 +165,7 @@ class Present(Arguments):
 
 async def present(case: Case, arguments: Present) -> Done:
     state = case.state
-    bound = case.bind({"title": arguments.title}, await claimed(case))
+    bound = case.bind({"title": arguments.title}, await claimed(case), case.claimed_citations)
     _, files = await presenting.present(case, case.key, status="running", **bound)
     number = len(state.presentations) + 1
     presentation = Presented(id=f"V{number}", evidence_sha256=state.evidence_sha256, files=tuple(files), **bound)
@@ -142,8 +175,8 @@ async def present(case: Case, arguments: Present) -> Done:
 
 
 TOOLS: tuple[AnyTool, ...] = (
-    Tool("science_methods", "List the registered methods; `?` marks an optional parameter.", Methods, methods),
-    Tool("science_read", "Read a page of the run's retained evidence.", Read, read),
+    Tool("science_methods", "List the methods of science_analyze; `?` marks an optional parameter.", Methods, methods),
+    Tool("science_read", "Read an analysis, or a page of the evidence; pass `next_offset` as offset.", Read, read),
     Tool(
         "science_analyze",
         "Apply a registered method to a dataset. The result is exploratory, and its values can be cited.",
