@@ -197,7 +197,7 @@ FACTS = {
     "openalex/retracted": {"retracted": True},
     "openalex/record_preprint": {"preprint": True, "doi": "10.1101/097196"},
     "datacite/record_arxiv": {"arxiv_id": "2311.16162", "open_access_url": "https://arxiv.org/pdf/2311.16162"},
-    "datacite/record_versioned": {"versions": ("10.5281/zenodo.1196820",), "venue": "Zenodo"},
+    "datacite/record_versioned": {"versions": ("10.5281/zenodo.1039580",), "venue": "Zenodo"},
     "arxiv/record_old_id": {"arxiv_id": "astro-ph/0601001", "year": 2006},
 }
 ERRORS = {

@@ -33,9 +33,7 @@ def _combine(leads: list[Lead]) -> Lead:
     """The published version speaks for the work, and the others fill in what it lacks."""
     leads = sorted(leads, key=lambda lead: (lead.preprint, not lead.doi))
     fields = ("title", "authors", "year", "venue", "doi", "arxiv_id", "url", "open_access_url", "abstract")
-    filled = {
-        name: next(filter(None, (getattr(each, name) for each in leads)), getattr(first, name)) for name in fields
-    }
+    filled = {name: value for each in reversed(leads) for name in fields if (value := getattr(each, name))}
     # Services list old http:// addresses that the guard would refuse; nearly all of those hosts answer on HTTPS.
     filled |= {name: re.sub(r"^http://", "https://", filled.get(name, "")) for name in ("url", "open_access_url")}
     notices: dict[tuple[str, str], Notice] = {}
@@ -50,9 +48,6 @@ def _combine(leads: list[Lead]) -> Lead:
 
 def _coverage(lead: Lead, query: str) -> float:
     """The share of the query's words in the lead. Crossref returns works that hold only one of them."""
-    stems, title, abstract = (
-        [term[:STEM_LETTERS] for term in terms_of(query)],
-        lead.title.lower(),
-        lead.abstract.lower(),
-    )
+    stems = [term[:STEM_LETTERS] for term in terms_of(query)]
+    title, abstract = lead.title.lower(), lead.abstract.lower()
     return sum(1 if stem in title else 0.7 if stem in abstract else 0 for stem in stems) / max(len(stems), 1)
