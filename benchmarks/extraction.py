@@ -23,7 +23,11 @@ REPEATS = 3
 IDLE_SECONDS = 0.6
 """Stands for the download, during which a worker starts."""
 # Each peer is timed after its imports, on the pages that ISAES read.
-PEER = "import io, sys, time, {}\npages = range(int(sys.argv[2]))\nt = time.perf_counter()\n{}\nprint(time.perf_counter() - t)"
+PEER = """
+import io, sys, time, {}
+pages, started = range(int(sys.argv[2])), time.perf_counter()
+{}
+print(time.perf_counter() - started)"""
 PYPDF = "d = pypdf.PdfReader(sys.argv[1])\nfor n in pages: d.pages[n].extract_text()"
 PDFIUM = "d = pypdfium2.PdfDocument(sys.argv[1])\nfor n in pages: d[n].get_textpage().get_text_range()"
 PICTURES = """

@@ -5,12 +5,11 @@ import random
 import re
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 from benchmarks.extraction import open_extractor, pdfs
 from benchmarks.measure import print_table
-from isaes.document.quotation import Missing, Span, find_quotation
+from isaes.document.quotation import Span, find_quotation
 
 COUNT = 1000
 WORD = re.compile(r"\b[a-z]{3,}\b")
@@ -27,24 +26,33 @@ def main() -> None:
         chance.shuffle(found)
     turns = sorted((turn, file, each) for file, found in sentences.items() for turn, each in enumerate(found))
     true = [(file, sentence) for _, file, sentence in turns]
-    tried, accepted = Counter[str](), Counter[str]()
-    for file, quote in true[:COUNT]:
-        result = find_quotation(quote, texts[file])
-        tried["true"] += 1
-        accepted["true"] += isinstance(result, Span)
-        if isinstance(result, Missing):
-            print(f"Refused, {file.name}: {quote!r}\n  {result.reason} {result.nearest!r}", file=sys.stderr)
+    # pdftotext sometimes interleaves columns, and what it then gives is no quotation. Its other reading order tells.
+    second = {file: _letters(_pdftotext(file, "-raw")) for file in sentences}
+    confirmed = [(file, quote) for file, quote in true if _letters(quote) in second[file]]
+    trials = {"any sentence of pdftotext's": true[:COUNT], "the same in both its reading orders": confirmed[:COUNT]}
     for kind, share in (("digit", COUNT // 3), ("sign", COUNT // 3), ("word", COUNT - 2 * (COUNT // 3))):
-        for file, quote in true:
-            false = _falsify(quote, kind, chance)
-            if false and tried[kind] < share and not any(false in each for each in sentences[file]):
-                tried[kind] += 1
-                if isinstance(find_quotation(false, texts[file]), Span):
-                    accepted[kind] += 1
-                    print(f"Accepted, {file.name}: {false!r}\n  for {quote!r}", file=sys.stderr)
+        falsified = ((file, _falsify(quote, kind, chance)) for file, quote in confirmed * 10)
+        fresh = {(file, false): None for file, false in falsified if false and false not in sentences[file]}
+        trials[f"one changed {kind}"] = list(fresh)[:share]
+    rows = []
+    for name, quotes in trials.items():
+        results = [
+            (file, quote, isinstance(find_quotation(quote, texts[file]), Span)) for file, quote in sorted(quotes)
+        ]
+        rows.append((name, len(quotes), sum(accepted for _, _, accepted in results)))
+        for file, quote, accepted in results:
+            if accepted == name.startswith("one changed"):
+                print(f"{'Accepted' if accepted else 'Refused'} ({name}), {file.name}: {quote!r}", file=sys.stderr)
     print(f"{len(sentences)} PDFs\n")
-    rows = ((kind if kind == "true" else f"one changed {kind}", count, accepted[kind]) for kind, count in tried.items())
     print_table(("quotations", "tried", "accepted"), rows)
+
+
+def _pdftotext(file: Path, *options: str) -> str:
+    return subprocess.run(["pdftotext", *options, file, "-"], capture_output=True, check=True).stdout.decode()
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\s-]", "", text)
 
 
 async def _retained(files: list[Path]) -> dict[Path, str]:
@@ -54,7 +62,7 @@ async def _retained(files: list[Path]) -> dict[Path, str]:
 
 def _sentences(file: Path) -> list[str]:
     """Whole sentences of prose, each within one of pdftotext's paragraphs. The retained text has no say in this."""
-    text = subprocess.run(["pdftotext", file, "-"], capture_output=True, check=True).stdout.decode(errors="replace")
+    text = _pdftotext(file)
     paragraphs = (" ".join(paragraph.split()) for paragraph in re.split(r"\n\n|\f", text))
     found = (each for paragraph in paragraphs for each in re.split(r"(?<=[a-z)\]][.?!]) (?=[A-Z])", paragraph))
     whole = (each for each in found if re.fullmatch(r"[A-Z].{40,300}[.?!]", each))
@@ -67,7 +75,7 @@ def _falsify(quote: str, kind: str, chance: random.Random) -> str | None:
         return None
     place = chance.choice(places)
     old = place.group()
-    choices = {
+    choices: list[str] = {
         "digit": [*"0123456789", old + "0", ""],
         "sign": {"": ["-", "−"], "+": ["-"], "<": [">"], ">": ["<"], "=": ["≠", "<"]}.get(old, ["+", ""]),
         "word": [f"not {old}", f"un{old}", f"{old}s", old[:-1], "", chance.choice(WORD.findall(quote))],

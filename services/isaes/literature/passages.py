@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from isaes.sdk.extraction import Extraction
@@ -70,9 +71,9 @@ def _stem(word: str) -> str:
 
 def _scores(passages: list[list[str]], query: list[str]) -> list[float]:
     """Neighbouring words count as a term too, so that a phrase beats its words scattered."""
-    words, pairs = set(query), set(zip(query, query[1:], strict=False))
+    words, pairs = set(query), set(pairwise(query))
     counts: list[Counter[object]] = [
-        Counter([*filter(words.__contains__, terms), *filter(pairs.__contains__, zip(terms, terms[1:], strict=False))])
+        Counter([*filter(words.__contains__, terms), *filter(pairs.__contains__, pairwise(terms))])
         for terms in passages
     ]
     holders = Counter(term for count in counts for term in count)

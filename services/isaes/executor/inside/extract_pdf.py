@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import pairwise
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -18,6 +19,11 @@ OCR_SECONDS = 12
 STAMP_CHARACTERS = 200
 """A scan may have this much real text, such as a library's stamp."""
 URL = re.compile(r"https?://[^\s<>\"]*[^\s<>\".,;:)\]]")
+MIN_NUMBERED_LINES = 10
+MARGIN_POINTS = 3
+EDGE_NUMBER = re.compile(
+    r"^[0-9]{1,5}(?![^ \r\ufffe]) ?|(?<=[ \ufffe])[0-9]{1,5}(?= ?\r|\Z)|(?<=\ufffe)[0-9]{1,5} ", re.MULTILINE
+)
 UNMAPPED = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
@@ -54,7 +60,7 @@ def read_pages(document: Any, answer: Answer, order: dict[str, Any]) -> None:
     for number in range(1, min(len(document), order["max_pages"]) + 1):
         try:
             page = document[number - 1]
-            text = page.get_textpage().get_text_range(errors="replace")
+            text = without_line_numbers(page.get_textpage(), answer)
         except pdfium.PdfiumError:
             answer.omit("Some pages are damaged and were not read.")
             continue
@@ -86,6 +92,43 @@ def read_pages(document: Any, answer: Answer, order: dict[str, Any]) -> None:
         answer.qualify("PDF text loses layout: exponents (10³ reads 103), equations, table columns and plotted values.")
     subject = document.get_metadata_value("Subject")
     answer.identify(document.get_metadata_value("Title"), subject if DOI.search(subject) else doi)
+
+
+def without_line_numbers(textpage: Any, answer: Answer) -> str:
+    """A manuscript's line numbers would fall inside its sentences. They count up, beside prose, outside all of it."""
+    text: str = textpage.get_text_range(errors="replace")
+    if len(re.findall(r"[\n\ufffe][0-9]+ |[ \ufffe][0-9]+\r", text)) < MIN_NUMBERED_LINES:
+        return text
+    numbers = list(EDGE_NUMBER.finditer(text))
+    if not counts_up(numbers):
+        return text
+
+    def box(offset: int) -> Any:
+        units = len(text[:offset].encode("utf-16-le")) // 2
+        return textpage.get_charbox(max(raw.FPDFText_GetCharIndexFromTextIndex(textpage, units), 0))
+
+    lines = [line for line in re.finditer(r"[^\W\d][^\r\n\ufffe]*[^\W\d]", text) if len(line.group().split()) > 5]
+    if len(lines) < MIN_NUMBERED_LINES:
+        return text
+    left = min(box(line.start())[0] for line in lines) - MARGIN_POINTS
+    right = max(box(line.end() - 1)[2] for line in lines) + MARGIN_POINTS
+    outside = [each for each in numbers if not left < box(each.start() + len(each.group().strip()) - 1)[2] < right]
+    if not counts_up(outside) or len(outside) > 2 * len(lines):
+        return text
+    answer.qualify("Line numbers in the margins were left out.")
+    values = set(map(value, outside))
+    for number in reversed(outside):
+        if values & {value(number) - 1, value(number) + 1}:
+            text = text[: number.start()] + text[number.end() :]
+    return text
+
+
+def counts_up(numbers: list[re.Match[str]]) -> bool:
+    return sum(value(after) == value(before) + 1 for before, after in pairwise(numbers)) >= MIN_NUMBERED_LINES
+
+
+def value(number: re.Match[str]) -> int:
+    return int(number.group())
 
 
 def is_scan(page: Any, text: str) -> bool:
