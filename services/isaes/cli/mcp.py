@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import signal
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from importlib.metadata import version
@@ -107,6 +108,8 @@ class Desk:
 
     async def leave(self) -> None:
         """A client that only looked at the tools leaves no trace. One that leaves work unfinished pauses it."""
+        # Clients terminate a server soon after closing its input, and a partial report can take longer than that.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         async with self._one_at_a_time:
             if self._called and (await self._current()).status in ACTIVE:
                 await self._deliver(await self._service.pause_investigation(self._id, self._client.actor))
@@ -133,8 +136,11 @@ class Desk:
 
     async def _take(self, call: ClientCall) -> Item:
         async with self._one_at_a_time:
-            if not self._called and (await self._current()).status == "paused":
-                await self._service.resume_investigation(self._id, self._client.actor)
+            if not self._called:
+                found = await self._current()
+                # The last command may have been killed while it was pausing.
+                if found.status == "paused" or found.requested == "pause":
+                    await self._service.resume_investigation(self._id, self._client.actor)
             self._called = True
             answer = await self._service.take_client_call(call, self._client.actor)
             investigation = answer.investigation
