@@ -4,16 +4,22 @@ import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from isaes.document.cited import bind_quotations, citation_stating, printed_figure
 from isaes.document.literals import UNITS, Literal, find_literals, stems
 from isaes.document.values import Value, values_of
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.claim import BoundNumber
 from isaes.sdk.errors import BadInput
 from isaes.sdk.reading import Parameter
+from isaes.sdk.source import Citation
 
 SHORT_LIST = 12
 """In a longer list, some entry rounds to almost any short number."""
 
+COUNTED_AS = {"levels": stems("grids meshes resolutions"), "points": stems("runs temperatures settings")}
+"""What researchers call the things that these results count."""
+
+_STAGE = re.compile(r"\b(?:stage|segment|block) (\d+)(?![\w%]|[.,]\d| %)", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 # Direction overrides reorder digits on the page, and invisible characters split a number or word that reads as one.
 _INVISIBLE = re.compile(
@@ -29,24 +35,35 @@ def bind(
     *,
     analyses: Sequence[Analysis],
     parameters: Sequence[Parameter],
+    citations: Sequence[Citation] = (),
     names: Collection[str] = (),
+    retained: Collection[str] = (),
     proposals: bool = False,
 ) -> tuple[str, tuple[BoundNumber, ...]]:
     """Return `text` with each `{{A3.slope}}` printed, and the place and evidence of every number in the result.
 
-    `analyses` are those that the statement cites. Raises BadInput for a placeholder that names no value of theirs, and
-    for a typed number that equals neither one of their results nor a parameter, unless it may be a proposal.
+    `analyses` and `citations` are those that the statement cites. Raises BadInput for a placeholder that names no value
+    of theirs. Unless it may be a proposal, so does a typed number that is neither theirs nor a parameter, and a
+    quotation that is neither cited nor among the run's own `retained` words.
     """
     values = [value for analysis in analyses for value in values_of(analysis)]
-    text, numbers = _print_placeholders(_INVISIBLE.sub("", text), field, analyses, values)
-    typed = text
-    for number in numbers:
-        typed = typed[: number.start] + "\0" * (number.end - number.start) + typed[number.end :]
+    text, numbers = _print_placeholders(_INVISIBLE.sub("", text), field, analyses, values, citations)
+    if not proposals:
+        said = [each for value in values for each in (value.path, value.content) if isinstance(each, str)]
+        numbers += list(bind_quotations(text, _blanked(text, numbers), field, citations, [*names, *retained, *said]))
+    typed = _blanked(text, numbers)
+    known = {*names, *_names_in(analyses)}
+    # "Stage 3" names the dataset log#3.
+    stages = {name.rpartition("#")[2] for name in known if "#" in name}
+    typed = _STAGE.sub(lambda match: "\0" * len(match[0]) if match[1] in stages else match[0], typed)
     refusals: list[str] = []
-    for literal in find_literals(typed, {*names, *_names_in(analyses)}):
+    for literal in find_literals(typed, known):
         place = BoundNumber(field=field, start=literal.start, end=literal.end, kind="proposal")
         if value := _computed(literal, values):
             numbers.append(_bound(place, value))
+        elif cited := _cited(literal, citations, values):
+            update: dict[str, object] = {"kind": "cited", "citation": cited.id, "value": float(literal.value)}
+            numbers.append(place.model_copy(update=update))
         elif parameter := _parameter(literal, parameters, values):
             update = {"kind": "parameter", "path": parameter.name, "value": parameter.value}
             numbers.append(place.model_copy(update=update))
@@ -60,16 +77,34 @@ def bind(
     return text, tuple(sorted(numbers, key=lambda number: number.start))
 
 
+def _blanked(text: str, numbers: Sequence[BoundNumber]) -> str:
+    for number in numbers:
+        text = text[: number.start] + "\0" * (number.end - number.start) + text[number.end :]
+    return text
+
+
+def _cited(literal: Literal, citations: Sequence[Citation], values: Sequence[Value]) -> Citation | None:
+    """A single digit is in many quotations by chance, so it cannot stand for a result that it is said to be."""
+    return None if literal.digits < 2 and _subject(literal, values) else citation_stating(literal, citations)
+
+
 def _print_placeholders(
-    text: str, field: str, analyses: Sequence[Analysis], values: Sequence[Value]
+    text: str, field: str, analyses: Sequence[Analysis], values: Sequence[Value], citations: Sequence[Citation]
 ) -> tuple[str, list[BoundNumber]]:
     if re.search(r"\{\{|\}\}", _PLACEHOLDER.sub("", text)):
         raise BadInput(f"The {field} has an unmatched {{{{ or }}}}; write a value as {{{{A3.slope}}}}.")
     result, position, numbers = "", 0, []
     for match in _PLACEHOLDER.finditer(text):
-        value = _look_up(match[1].strip(), analyses, values)
         result += text[position : match.start()]
         position = match.end()
+        if cited := next((each for each in citations if match[1].strip() == f"{each.id}.value"), None):
+            if not cited.figure or _ALTERS_BEFORE.search(result):
+                raise BadInput(f"{match[0]} is for a figure's value, with no sign before it; type a quoted number.")
+            start, result = len(result), result + printed_figure(cited)
+            place = BoundNumber(field=field, start=start, end=len(result), kind="cited", citation=cited.id)
+            numbers.append(place.model_copy(update={"value": cited.figure.value}))
+            continue
+        value = _look_up(match[1].strip(), analyses, values)
         printed = value.printed(with_error=not re.match(r" ?(±|\+/-)", text[position:]))
         unit = "%" if value.quantity.percent else value.quantity.unit
         if unit and (repeated := re.match(rf" ?{re.escape(unit)}(?![\w/])", text[position:])):
@@ -118,6 +153,7 @@ def _computed(literal: Literal, values: Sequence[Value]) -> Value | None:
         if about and not about & words:
             continue
         named = bool(words & literal.context) or (literal.unit is not None and literal.unit == value.quantity.unit)
+        named = named or bool(COUNTED_AS.get(value.path, frozenset()) & literal.subject)
         if literal.digits >= _digits_needed(value) or (named and value.siblings <= SHORT_LIST):
             matches.append((not named, value.siblings, len(matches), value))
     return min(matches)[-1] if matches else None
@@ -192,9 +228,10 @@ def _names_in(analyses: Sequence[Analysis]) -> Iterator[str]:
 def _refusal(written: str, literal: Literal, field: str, values: Sequence[Value]) -> str:
     target = float(literal.value) if literal.value.is_finite() else 0.0
 
-    def distance(value: Value) -> tuple[bool, float]:
+    def distance(value: Value) -> tuple[bool, bool, float]:
         stated = _as_written(literal, value)
-        return not stems(value.path) & literal.subject, math.inf if stated is None else abs(stated - target)
+        away = math.inf if stated is None else abs(stated - target)
+        return away > 0, not stems(value.path) & literal.subject, away
 
     problem = f"The number {written[:40]} in the {field} is not a result of a cited analysis or a parameter of the run"
     nearest = sorted((value for value in values if value.number is not None), key=distance)[:4]

@@ -1,22 +1,24 @@
 """The tools that keep the investigation's own record: its plan, its claims and its finish."""
 
+import json
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
 
 from isaes.document.values import values_of
 from isaes.investigation import outline
-from isaes.investigation.briefing import budgets_left
+from isaes.investigation.briefing import INSTRUCTIONS, briefing, budgets_left, of_literature
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Finished, Gains
+from isaes.investigation.support import NEEDS_NO_EVIDENCE, compared_with, weigh
 from isaes.investigation.tools.tool import AnyTool, Arguments, Done, Text, Tool
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.claim import Assessment, Claim, Decision
 from isaes.sdk.errors import BadInput
 
 FAILURES_TO_ADDRESS = 5
-NEEDS_NO_EVIDENCE = ("insufficient", "not_comparable")
 HOW_TO_REACH = {
     "plan": "record a plan with investigate_plan",
     "claims": "assess at least one claim with investigate_assess",
@@ -25,7 +27,7 @@ HOW_TO_REACH = {
 
 
 class Read(Arguments):
-    section: Literal["status", "plan", "claims", "decisions"] = "status"
+    section: Literal["status", "briefing", "plan", "claims", "decisions", "sources"] = "status"
     offset: int = Field(0, ge=0)
 
 
@@ -33,12 +35,16 @@ async def read(case: Case, arguments: Read) -> Done:
     state = case.state
     match arguments.section:
         case "status":
-            result = {"question": case.examination.question, "to_finish": _unmet(case), "budgets": budgets_left(case)}
+            result: outline.Item = {"to_finish": _unmet(case), "budgets": budgets_left(case)}
+        case "briefing":
+            result = {"instructions": INSTRUCTIONS, **json.loads(await briefing(case))}
         case "plan":
             result = outline.plain(state.plan, "steps", "gaps") if state.plan else {"steps": [], "gaps": []}
         case "claims":
             fields = ("id", "text", "assessment", "rationale", "analyses", "citations")
             result = outline.page([outline.plain(claim, *fields) for claim in state.claims], arguments.offset)
+        case "sources":
+            result = outline.fenced(outline.page(of_literature(case), arguments.offset))
         case "decisions":
             result = outline.page(
                 [outline.plain(each, "step", "kind", "text") for each in state.decisions], arguments.offset
@@ -52,13 +58,18 @@ class Plan(Arguments):
 
 
 async def plan(case: Case, arguments: Plan) -> Done:
-    mentioned = re.findall(r"\{\{\s*(A\d+)", " ".join(arguments.steps + arguments.gaps))
+    mentioned = _quoted(*arguments.steps, *arguments.gaps)
     bound = case.bind(
         {"steps": arguments.steps, "gaps": arguments.gaps}, await case.analyses(mentioned), proposals=True
     )
     revision = 1 + sum(decision.kind == "plan" for decision in case.state.decisions)
     text = "Made a plan" if revision == 1 else "Revised the plan"
     return Done({"id": f"P{revision}"}, text, Gains(decision=Decision(step=case.step, kind="plan", text=text, **bound)))
+
+
+def _quoted(*texts: str) -> list[str]:
+    """The analyses whose values the texts print, and so cite."""
+    return re.findall(r"\{\{\s*(A\d+)", " ".join(texts))
 
 
 class Assess(Arguments):
@@ -70,26 +81,25 @@ class Assess(Arguments):
 
 
 async def assess(case: Case, arguments: Assess) -> Done:
-    if arguments.citations:
-        raise BadInput(f"There is no citation {arguments.citations[0]!r}; this investigation has cited no source.")
-    cited = await case.analyses(arguments.analyses)
-    if arguments.assessment not in NEEDS_NO_EVIDENCE and not any(each.status == "completed" for each in cited):
-        raise BadInput(
-            f"`{arguments.assessment}` needs a completed analysis; cite one, or assess it as `insufficient`."
-        )
+    cited = await case.analyses([*arguments.analyses, *_quoted(arguments.claim, arguments.rationale)])
+    printed = re.findall(r"\{\{\s*(Q\d+)", f"{arguments.claim} {arguments.rationale}")
+    compared = [name for analysis in cited if analysis.origin == "adaptive" for name in compared_with(analysis)]
+    citations = case.citations([*arguments.citations, *printed, *compared])
+    weight = await weigh(case, arguments.assessment, cited, citations)
     assert case.state.segment
     claim = Claim(
         id=f"C{len(case.state.claims) + 1}",
         assessment=arguments.assessment,
         attribution=case.state.segment.opening.investigator,
         analyses=tuple(each.id for each in cited),
-        **case.bind({"text": arguments.claim, "rationale": arguments.rationale}, cited),
+        citations=tuple(each.id for each in citations),
+        **weight,
+        **case.bind({"text": arguments.claim, "rationale": arguments.rationale}, cited, citations),
     )
     if arguments.assessment not in NEEDS_NO_EVIDENCE:
         _refuse_constants(claim, cited)
-    return Done(
-        {"id": claim.id, "text": claim.text}, f"{claim.id} ({claim.assessment}) {claim.text}", Gains(claim=claim)
-    )
+    result = {"id": claim.id, "text": claim.text} | (weight if citations else {})
+    return Done(result, f"{claim.id} ({claim.assessment}) {claim.text}", Gains(claim=claim))
 
 
 def _refuse_constants(claim: Claim, cited: list[Analysis]) -> None:
@@ -98,6 +108,7 @@ def _refuse_constants(claim: Claim, cited: list[Analysis]) -> None:
     computing = {value.analysis for value in values if value.content is not None and not value.expected}
     constants = {(value.analysis, value.path) for value in values if value.constant}
     grounded = any(each.status == "completed" and (not each.program or each.id in computing) for each in cited)
+    grounded |= bool(claim.citations) and not any(each.program for each in cited)
     stated = [number for number in claim.numbers if number.field == "text"] or claim.numbers
     quotes_constant = any((number.analysis, number.path) in constants for number in stated)
     if not grounded or (quotes_constant and not any(number.kind == "computed" for number in stated)):
@@ -108,14 +119,15 @@ def _refuse_constants(claim: Claim, cited: list[Analysis]) -> None:
 
 
 class Finish(Arguments):
-    summary: Text = Field(description="The answer to the question, in a few sentences.")
+    summary: Text = Field(description="The answer, in a few sentences. Numbers come from what your claims cite.")
     limitations: list[Text] = Field([], max_length=40)
 
 
 async def finish(case: Case, arguments: Finish) -> Done:
     if unmet := _unmet(case):
         raise BadInput(f"Before finishing: {'; then '.join(unmet)}.")
-    bound = case.bind({"summary": arguments.summary, "limitations": arguments.limitations}, await claimed(case))
+    texts: dict[str, str | Sequence[str]] = {"summary": arguments.summary, "limitations": arguments.limitations}
+    bound = case.bind(texts, await claimed(case), case.claimed_citations)
     return Done({"id": case.row.id, "status": "completed"}, "Finished", Gains(finish=Finished(**bound)))
 
 
@@ -137,7 +149,7 @@ def _unmet(case: Case) -> list[str]:
 TOOLS: tuple[AnyTool, ...] = (
     Tool("investigate_read", "Read your own record. `status` lists what finishing still needs.", Read, read),
     Tool("investigate_plan", "Record or revise your plan. It may hold proposed numbers.", Plan, plan),
-    Tool("investigate_assess", "Record a claim, and cite the analyses that it rests on by id.", Assess, assess),
+    Tool("investigate_assess", "Record a claim, and name the analyses and citations that it rests on.", Assess, assess),
     Tool(
         "investigate_finish",
         "End the investigation. Needs a plan, claims that cite the failed checks, and a current presentation.",
