@@ -39,6 +39,7 @@ def main(seed):
             share = chance.random() < 0.7
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 Job(Path(folder), share).survive(chance, seconds[share], tally)
+            print(tally["kills"], "kills survived", end="\r", flush=True)
     print(f"seed {seed}, {monotonic() - began:.0f} s:", ", ".join(f"{count} {what}" for what, count in tally.items()))
 
 
