@@ -100,6 +100,7 @@ def run(subject: Subject, request: Reference) -> Outcome:
             outcome = _against_value(subject.table, request, request.value)
     except NotComparable as reason:
         outcome = _insufficient(request, f"{request.column} and its reference are not comparable: {reason}.")
+        outcome = outcome.model_copy(update={"values": {"comparable": False}})
     given = request.model_dump(mode="json", exclude_defaults=True, exclude={"column"})
     derived = outcome.values.get("expected")
     values = outcome.values | {"expected": given | (derived if isinstance(derived, dict) else {})}

@@ -1,5 +1,6 @@
 """Asks the investigator for its next move, within the budget, and keeps its conversation in order."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -85,12 +86,13 @@ class Asker:
         self._wait = wait
         self._case = case
         self._engaged = engaged
-        self._tools = [tool.spec for tool in offered(case.policy).values()]
+        self._tools = [tool.spec for tool in offered(case).values()]
         template = INSTRUCTIONS.encode() + b"".join(tool.canonical() for tool in self._tools)
         self._template_sha256, self._template_bytes = sha256(template), len(template)
 
     async def ask(self) -> None:
         case, state = self._case, self._case.state
+        await self._load_pictures()
         await self._heed_last_outcome()
         if self._needs_segment():
             await self._open_segment()
@@ -111,6 +113,14 @@ class Asker:
             case.journal.note(Replied(reply=reply, cost_microdollars=None if cost is None else round(cost * 1e6)))
             if reply.ending == "refused":
                 await self._unanswered(ProviderError("provider_refusal", "The model declined to go on"))
+
+    async def _load_pictures(self) -> None:
+        """The journal names page images by hash, so a resumed conversation gets the same ones."""
+        case, segment = self._case, self._case.state.segment
+        for turn, index, shown in segment.pictures if segment else ():
+            if index not in turn.images:
+                read = partial(case.runtime.blobs.read, case.actor.project)
+                turn.images[index] = [await asyncio.to_thread(read, digest) for digest in shown.images.values()]
 
     def _reservation(self) -> int:
         segment, settings = self._case.state.segment, self._case.runtime.settings

@@ -102,7 +102,7 @@ class Case:
         ids = list(dict.fromkeys(ids))
         for unknown in (each for each in ids if each not in self.state.citations):
             raise BadInput(
-                f"There is no citation {unknown[:80]!r}; the citations are {', '.join(self.state.citations) or 'none'}. "
+                f"There is no citation {unknown[:80]!r}; they are {', '.join(self.state.citations) or 'none'}. "
                 "A lead or source is no evidence until literature_cite gives a receipt for its words, and a claim "
                 "on leads alone is `insufficient`."
             )
@@ -169,7 +169,15 @@ class Case:
         columns = (column.name for dataset in datasets for column in dataset.columns)
         files = (file.file for file in self.examination.files)
         children = (child.record.id for child in self.state.children)
-        return frozenset([*(dataset.name for dataset in datasets), *columns, *files, *children, *(each.name for each in self.materials.values())])
+        return frozenset(
+            [
+                *(dataset.name for dataset in datasets),
+                *columns,
+                *files,
+                *children,
+                *(each.name for each in self.materials.values()),
+            ]
+        )
 
 
 async def _load_view(runtime: Runtime, row: Row[Any], state: State) -> tuple[View, Examination]:

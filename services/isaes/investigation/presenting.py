@@ -36,7 +36,9 @@ async def present(
         evidence_sha256=state.evidence_sha256,
     )
     snapshot = Snapshot(
-        conclusions=conclusions_of(state, usage=case.budget.usage, investigation=provenance, **fields),
+        conclusions=conclusions_of(
+            state, sources=list(case.sources.values()), usage=case.budget.usage, investigation=provenance, **fields
+        ),
         analyses=tuple(await case.analyses(case.analysis_ids if case.view.withholds else state.analyses)),
     )
     digest = await case.runtime.blobs.save(case.actor.project, snapshot)

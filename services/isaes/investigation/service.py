@@ -147,7 +147,7 @@ class InvestigationServicer(Servicer, InvestigationService):
         row = await self._client_row(request.id, actor)
         entries = await self.database.read(lambda connection: read_entries(connection, row.id))
         case = await Case.open(self.runtime, row, Journal(self.database, row, entries, None))
-        tools = compact([tool.spec.model_dump() for tool in offered(case.policy).values()])
+        tools = compact([tool.spec.model_dump() for tool in offered(case).values()])
         return ClientBriefing(instructions=INSTRUCTIONS, briefing_json=await briefing(case), tools_json=tools)
 
     async def take_client_call(self, request: ClientCall, actor: Actor) -> ClientAnswer:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from isaes.sdk.discovery import Lead
 from isaes.sdk.record import Record
 from isaes.sdk.run import MaterialRole
 
@@ -20,6 +21,28 @@ class Work(Record):
     """Whose word this is: a discovery service's, the document's own, or nobody's."""
     standing: Literal["unchecked", "clear", "corrected", "retracted"] = "unchecked"
     notices: tuple[str, ...] = ()
+    recipients: tuple[str, ...] = ()
+    """The services that were sent its DOI."""
+
+    @classmethod
+    def of(cls, lead: Lead) -> "Work":
+        notices = (
+            " ".join(
+                filter(None, [each.kind.replace("_", " ").capitalize(), each.date, each.doi, f"({each.service})."])
+            )
+            for each in lead.notices
+        )
+        return cls(
+            title=lead.title,
+            authors=lead.authors,
+            year=lead.year,
+            venue=lead.venue,
+            doi=lead.doi,
+            identifiers=tuple(sorted(lead.identities)),
+            basis="lead",
+            standing="retracted" if lead.retracted else "corrected" if lead.notices else "unchecked",
+            notices=tuple(notices),
+        )
 
 
 class Source(Record):

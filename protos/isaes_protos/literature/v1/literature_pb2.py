@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+isaes_protos/literature/v1/literature.proto\x12\x13isaes.literature.v1\"\xae\x01\n\rSearchRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x0f\n\x07purpose\x18\x03 \x01(\t\x12\x10\n\x08services\x18\x04 \x03(\t\x12\x18\n\x10\x64omain_allowlist\x18\x05 \x03(\t\x12\x1a\n\x12max_download_bytes\x18\x06 \x01(\x03\x12\x11\n\tmax_leads\x18\x07 \x01(\x05\x12\x15\n\rearlier_leads\x18\x08 \x01(\x05\"9\n\x08Searched\x12\x15\n\rsearch_sha256\x18\x01 \x01(\t\x12\x16\n\x0e\x64ownload_bytes\x18\x02 \x01(\x03\"\xa9\x01\n\x0fRetrieveRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\tsource_id\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12\x0f\n\x07lead_id\x18\x05 \x01(\t\x12\x11\n\twork_json\x18\x06 \x01(\t\x12\x18\n\x10\x64omain_allowlist\x18\x07 \x03(\t\x12\x1a\n\x12max_download_bytes\x18\x08 \x01(\x03\"l\n\tRetrieved\x12\x13\n\x0bsource_json\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\x12\x13\n\x0bover_budget\x18\x03 \x01(\x08\x12\x16\n\x0e\x64ownload_bytes\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x03\"d\n\x0bReadRequest\x12\x13\n\x0bsource_json\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x0c\n\x04page\x18\x03 \x01(\x05\x12\x0e\n\x06offset\x18\x04 \x01(\x05\x12\x13\n\x0bimage_pages\x18\x05 \x03(\x05\"@\n\x07Reading\x12\x13\n\x0bsource_json\x18\x01 \x01(\t\x12\x12\n\nshown_json\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\"o\n\x0b\x43iteRequest\x12\x13\n\x0b\x63itation_id\x18\x01 \x01(\t\x12\x13\n\x0bsource_json\x18\x02 \x01(\t\x12\x12\n\nspans_json\x18\x03 \x01(\t\x12\r\n\x05quote\x18\x04 \x01(\t\x12\x13\n\x0bwhole_table\x18\x05 \x01(\x08\"\x1e\n\x05\x43ited\x12\x15\n\rcitation_json\x18\x01 \x01(\t2\xc0\x02\n\x11LiteratureService\x12K\n\x06Search\x12\".isaes.literature.v1.SearchRequest\x1a\x1d.isaes.literature.v1.Searched\x12P\n\x08Retrieve\x12$.isaes.literature.v1.RetrieveRequest\x1a\x1e.isaes.literature.v1.Retrieved\x12\x46\n\x04Read\x12 .isaes.literature.v1.ReadRequest\x1a\x1c.isaes.literature.v1.Reading\x12\x44\n\x04\x43ite\x12 .isaes.literature.v1.CiteRequest\x1a\x1a.isaes.literature.v1.Citedb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n+isaes_protos/literature/v1/literature.proto\x12\x13isaes.literature.v1\"\xae\x01\n\rSearchRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x0f\n\x07purpose\x18\x03 \x01(\t\x12\x10\n\x08services\x18\x04 \x03(\t\x12\x18\n\x10\x64omain_allowlist\x18\x05 \x03(\t\x12\x1a\n\x12max_download_bytes\x18\x06 \x01(\x03\x12\x11\n\tmax_leads\x18\x07 \x01(\x05\x12\x15\n\rearlier_leads\x18\x08 \x01(\x05\"9\n\x08Searched\x12\x15\n\rsearch_sha256\x18\x01 \x01(\t\x12\x16\n\x0e\x64ownload_bytes\x18\x02 \x01(\x03\"\xa9\x01\n\x0fRetrieveRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\tsource_id\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12\x0f\n\x07lead_id\x18\x05 \x01(\t\x12\x11\n\twork_json\x18\x06 \x01(\t\x12\x18\n\x10\x64omain_allowlist\x18\x07 \x03(\t\x12\x1a\n\x12max_download_bytes\x18\x08 \x01(\x03\"l\n\tRetrieved\x12\x13\n\x0bsource_json\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\x12\x13\n\x0bover_budget\x18\x03 \x01(\x08\x12\x16\n\x0e\x64ownload_bytes\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x03\"g\n\x0fIdentifyRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\twork_json\x18\x02 \x01(\t\x12\x18\n\x10\x64omain_allowlist\x18\x03 \x03(\t\x12\x1a\n\x12max_download_bytes\x18\x04 \x01(\x03\"7\n\nIdentified\x12\x11\n\twork_json\x18\x01 \x01(\t\x12\x16\n\x0e\x64ownload_bytes\x18\x02 \x01(\x03\"d\n\x0bReadRequest\x12\x13\n\x0bsource_json\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x0c\n\x04page\x18\x03 \x01(\x05\x12\x0e\n\x06offset\x18\x04 \x01(\x05\x12\x13\n\x0bimage_pages\x18\x05 \x03(\x05\"@\n\x07Reading\x12\x13\n\x0bsource_json\x18\x01 \x01(\t\x12\x12\n\nshown_json\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\"o\n\x0b\x43iteRequest\x12\x13\n\x0b\x63itation_id\x18\x01 \x01(\t\x12\x13\n\x0bsource_json\x18\x02 \x01(\t\x12\x12\n\nspans_json\x18\x03 \x01(\t\x12\r\n\x05quote\x18\x04 \x01(\t\x12\x13\n\x0bwhole_table\x18\x05 \x01(\x08\"\x1e\n\x05\x43ited\x12\x15\n\rcitation_json\x18\x01 \x01(\t2\x93\x03\n\x11LiteratureService\x12K\n\x06Search\x12\".isaes.literature.v1.SearchRequest\x1a\x1d.isaes.literature.v1.Searched\x12P\n\x08Retrieve\x12$.isaes.literature.v1.RetrieveRequest\x1a\x1e.isaes.literature.v1.Retrieved\x12Q\n\x08Identify\x12$.isaes.literature.v1.IdentifyRequest\x1a\x1f.isaes.literature.v1.Identified\x12\x46\n\x04Read\x12 .isaes.literature.v1.ReadRequest\x1a\x1c.isaes.literature.v1.Reading\x12\x44\n\x04\x43ite\x12 .isaes.literature.v1.CiteRequest\x1a\x1a.isaes.literature.v1.Citedb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,14 +39,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RETRIEVEREQUEST']._serialized_end=474
   _globals['_RETRIEVED']._serialized_start=476
   _globals['_RETRIEVED']._serialized_end=584
-  _globals['_READREQUEST']._serialized_start=586
-  _globals['_READREQUEST']._serialized_end=686
-  _globals['_READING']._serialized_start=688
-  _globals['_READING']._serialized_end=752
-  _globals['_CITEREQUEST']._serialized_start=754
-  _globals['_CITEREQUEST']._serialized_end=865
-  _globals['_CITED']._serialized_start=867
-  _globals['_CITED']._serialized_end=897
-  _globals['_LITERATURESERVICE']._serialized_start=900
-  _globals['_LITERATURESERVICE']._serialized_end=1220
+  _globals['_IDENTIFYREQUEST']._serialized_start=586
+  _globals['_IDENTIFYREQUEST']._serialized_end=689
+  _globals['_IDENTIFIED']._serialized_start=691
+  _globals['_IDENTIFIED']._serialized_end=746
+  _globals['_READREQUEST']._serialized_start=748
+  _globals['_READREQUEST']._serialized_end=848
+  _globals['_READING']._serialized_start=850
+  _globals['_READING']._serialized_end=914
+  _globals['_CITEREQUEST']._serialized_start=916
+  _globals['_CITEREQUEST']._serialized_end=1027
+  _globals['_CITED']._serialized_start=1029
+  _globals['_CITED']._serialized_end=1059
+  _globals['_LITERATURESERVICE']._serialized_start=1062
+  _globals['_LITERATURESERVICE']._serialized_end=1465
 # @@protoc_insertion_point(module_scope)

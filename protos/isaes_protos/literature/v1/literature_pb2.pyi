@@ -68,6 +68,26 @@ class Retrieved(_message.Message):
     size: int
     def __init__(self, source_json: _Optional[str] = ..., failure: _Optional[str] = ..., over_budget: _Optional[bool] = ..., download_bytes: _Optional[int] = ..., size: _Optional[int] = ...) -> None: ...
 
+class IdentifyRequest(_message.Message):
+    __slots__ = ("key", "work_json", "domain_allowlist", "max_download_bytes")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    WORK_JSON_FIELD_NUMBER: _ClassVar[int]
+    DOMAIN_ALLOWLIST_FIELD_NUMBER: _ClassVar[int]
+    MAX_DOWNLOAD_BYTES_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    work_json: str
+    domain_allowlist: _containers.RepeatedScalarFieldContainer[str]
+    max_download_bytes: int
+    def __init__(self, key: _Optional[str] = ..., work_json: _Optional[str] = ..., domain_allowlist: _Optional[_Iterable[str]] = ..., max_download_bytes: _Optional[int] = ...) -> None: ...
+
+class Identified(_message.Message):
+    __slots__ = ("work_json", "download_bytes")
+    WORK_JSON_FIELD_NUMBER: _ClassVar[int]
+    DOWNLOAD_BYTES_FIELD_NUMBER: _ClassVar[int]
+    work_json: str
+    download_bytes: int
+    def __init__(self, work_json: _Optional[str] = ..., download_bytes: _Optional[int] = ...) -> None: ...
+
 class ReadRequest(_message.Message):
     __slots__ = ("source_json", "query", "page", "offset", "image_pages")
     SOURCE_JSON_FIELD_NUMBER: _ClassVar[int]

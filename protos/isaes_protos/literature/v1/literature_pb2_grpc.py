@@ -45,6 +45,11 @@ class LiteratureServiceStub:
                 request_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.RetrieveRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Retrieved.FromString,
                 _registered_method=True)
+        self.Identify = channel.unary_unary(
+                '/isaes.literature.v1.LiteratureService/Identify',
+                request_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.IdentifyRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Identified.FromString,
+                _registered_method=True)
         self.Read = channel.unary_unary(
                 '/isaes.literature.v1.LiteratureService/Read',
                 request_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.ReadRequest.SerializeToString,
@@ -70,6 +75,13 @@ class LiteratureServiceServicer:
 
     def Retrieve(self, request, context):
         """Downloads one address through the guard and extracts it. A download that fails is an answer, since it has a cost.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Identify(self, request, context):
+        """Looks up a work's retractions, corrections and other versions by its DOI.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,6 +113,11 @@ def add_LiteratureServiceServicer_to_server(servicer, server):
                     servicer.Retrieve,
                     request_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.RetrieveRequest.FromString,
                     response_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Retrieved.SerializeToString,
+            ),
+            'Identify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Identify,
+                    request_deserializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.IdentifyRequest.FromString,
+                    response_serializer=isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Identified.SerializeToString,
             ),
             'Read': grpc.unary_unary_rpc_method_handler(
                     servicer.Read,
@@ -168,6 +185,33 @@ class LiteratureService:
             '/isaes.literature.v1.LiteratureService/Retrieve',
             isaes__protos_dot_literature_dot_v1_dot_literature__pb2.RetrieveRequest.SerializeToString,
             isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Retrieved.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Identify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.literature.v1.LiteratureService/Identify',
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.IdentifyRequest.SerializeToString,
+            isaes__protos_dot_literature_dot_v1_dot_literature__pb2.Identified.FromString,
             options,
             channel_credentials,
             insecure,

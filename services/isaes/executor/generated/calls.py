@@ -23,7 +23,7 @@ async def generate(runtime: Runtime, pool: Pool, request: GenerateRequest, proje
     examination = await blobs.load(project, view.examination_sha256, Examination)
     tables = RetainedTables(examination.datasets, lambda name: blobs.read(project, view.tables[name]))
     checks = [Check.model_validate(each) for each in json.loads(request.checks_json or "[]")]
-    order = Order(tables, request.source, checks, context_of(examination))
+    order = Order(tables, request.source, checks, context_of(examination) | json.loads(request.literature_json or "{}"))
     job, hashes = await asyncio.to_thread(lambda: (order.job(worker), order.hashes))
 
     for digest in request.earlier_sha256:

@@ -2,6 +2,7 @@
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from isaes.document.cited import stated_in
 from isaes.investigation import outline
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Analysed, Gains
@@ -38,6 +39,7 @@ async def generate(case: Case, arguments: Generate) -> Done:
         source=arguments.source,
         checks_json=outline.compact([check.model_dump() for check in _checks(arguments.checks_json)]),
         earlier_sha256=case.state.analyses.values(),
+        literature_json=outline.compact(_literature(case)),
     )
     receipt = await case.runtime.peers.executor.generate(request, case.actor)
     analysis = await case.runtime.blobs.load(case.actor.project, receipt.analysis_sha256, Analysis)
@@ -52,6 +54,14 @@ async def generate(case: Case, arguments: Generate) -> Done:
         decision=Decision(step=case.step, kind="analysis", text=analysis.title, analysis=analysis.id, numbers=numbers),
     )
     return Done(result, f"{analysis.id} {analysis.title}", gains, {"artifact_bytes": receipt.size})
+
+
+def _literature(case: Case) -> outline.Item:
+    citations = [
+        each.model_dump(mode="json") | {"numbers": [float(number.value) for number in stated_in(each)]}
+        for each in case.state.citations.values()
+    ]
+    return {"sources": [each.model_dump(mode="json") for each in case.sources.values()], "citations": citations}
 
 
 def _checks(text: str) -> list[Check]:
