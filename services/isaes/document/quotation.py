@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from difflib import SequenceMatcher
+from collections import Counter
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 MIN_CHARACTERS = 12
@@ -145,13 +146,28 @@ def _cuts(source: Skeleton, at: int) -> bool:
 
 
 def _nearest(quote: str, text: str, start: int, end: int) -> str:
-    words, wanted = list(re.compile(r"\w+").finditer(text, start, end)), re.findall(r"\w+", quote.lower())[:200]
-    matcher = SequenceMatcher(None, wanted, [word.group().lower() for word in words], autojunk=False)
-    in_quote, in_text, size = matcher.find_longest_match()
-    if size < 2:
+    """Each pair of neighbouring words that the text has too votes for where the quotation would begin."""
+    (words, places), wanted = _index(text), re.findall(r"\w+", quote.lower())[:200]
+    votes = Counter(
+        place - index
+        for index, pair in enumerate(pairwise(wanted))
+        for place in places.get(pair, ())
+        if start <= words[place].start < end
+    )
+    if not votes:
         return ""
-    first, last = max(in_text - in_quote, 0), min(in_text - in_quote + len(wanted), len(words)) - 1
-    return _around(text, Span(words[first].start(), words[last].end()), start, end)
+    [(first, _)] = votes.most_common(1)
+    last = min(first + len(wanted), len(words)) - 1
+    return _around(text, Span(words[max(first, 0)].start, words[last].end), start, end)
+
+
+@lru_cache(maxsize=4)
+def _index(text: str) -> tuple[list[Span], dict[tuple[str, str], list[int]]]:
+    words = [Span(*word.span()) for word in re.finditer(r"\w+", text)]
+    places: dict[tuple[str, str], list[int]] = {}
+    for place, pair in enumerate(pairwise(text[start:end].lower() for start, end in words)):
+        places.setdefault(pair, []).append(place)
+    return words, places
 
 
 def _around(text: str, span: Span, start: int, end: int) -> str:
