@@ -146,8 +146,9 @@ async def test_nothing_can_be_invented(investigate):
 async def test_incompatible_units_are_not_comparable(investigate):
     calls = [RETRIEVE, read(), cite("The bath was held at 301.5 K"), compare(value=301.5)]
     done = await investigate([*calls, assess(), assess(assessment="not_comparable", analyses=["A3"])])
-    [error] = done.errors
-    assert "K cannot be converted to bar" in error
+    comparison, refusal = done.errors
+    assert "K cannot be converted to bar" in comparison
+    assert "`not_comparable`" in refusal
     assert done.report["claims"][0]["assessment"] == "not_comparable"
 
 
