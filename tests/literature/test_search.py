@@ -9,11 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from isaes.cli.client import LocalRun
 from isaes.cli.wiring import OWNER
 from isaes.literature.asking import understand
 from isaes.literature.discovery import look_up
 from isaes.sdk.discovery import Search, without_markup
 from isaes.sdk.plugins import Plugins
+from isaes_protos.investigation.v1.investigation_pb2 import EnqueueInvestigationRequest
 from isaes_protos.literature.v1.literature_pb2 import SearchRequest
 from tests.support.lab import WRAP_UP, ScriptedModel, open_lab
 from tests.support.runs import drifting_run, healthy_run
@@ -108,7 +110,7 @@ def test_processes_that_share_a_home_never_share_a_slot(tmp_path):
         from isaes.literature.pacing import reserve
         from isaes.runtime.home import Home
         database = Home(pathlib.Path(sys.argv[1])).open_database()
-        print(*(asyncio.run(reserve(database, "arxiv", 30, 1e6)) for _ in range(10)))"""
+        print(*(asyncio.run(reserve(database, {"arxiv": 30}, 1e6))["arxiv"] for _ in range(10)))"""
     command = [sys.executable, "-c", program, tmp_path / "shared"]
     processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
     slots = sorted(float(slot) for process in processes for slot in process.communicate()[0].split())
@@ -223,3 +225,22 @@ def test_every_recording_gives_its_leads_or_its_error(shared, name):
         assert all(lead.title and lead.url and "jats:" not in lead.abstract for lead in outcome), file
         for fact, value in FACTS.get(f"{name}/{file.stem}", {}).items():
             assert getattr(outcome[0], fact) == value, file
+
+
+def test_the_rules_quote_the_best_passage_of_a_material_and_claim_nothing_of_it(tmp_path, bubblewrap):
+    notes = tmp_path / "notes.md"
+    notes.write_text(f"Lichens grow slowly on granite.\n\n{ABSTRACT}\n")
+    run = LocalRun.at(drifting_run(tmp_path / "run"), materials=[str(notes)])
+
+    async def offline():
+        async with open_lab(sandbox="bubblewrap") as lab:
+            workflow, _ = await lab.adopt(run.path, online_research=True)
+            request = EnqueueInvestigationRequest(run_id=(await lab.client.import_run(workflow, run)).id)
+            queued = await lab.peers.investigation.enqueue_investigation(request, OWNER)
+            return await lab.report(await lab.do("process", queued))
+
+    report = asyncio.run(offline())
+    (citation,) = report["citations"]
+    assert ABSTRACT.removesuffix(".") in citation["quote"]
+    assert report["status"] == "completed"
+    assert not any(claim["citations"] for claim in report["claims"])

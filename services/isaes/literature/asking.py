@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -31,26 +31,30 @@ async def ask_all(
     runtime: Runtime, requests: Sequence[tuple[DiscoveryService, Request]], allowlist: Sequence[str], max_bytes: int
 ) -> list[Answer]:
     """Side by side, downloading at most `max_bytes` between them."""
-    listed = sum(is_listed(_host(request), allowlist) for _, request in requests)
-    share = min(MAX_ANSWER_BYTES, max_bytes // max(listed, 1))
-    return await asyncio.gather(*(_ask(runtime, *each, allowlist, share) for each in requests))
+    listed = [service for service, request in requests if is_listed(_host(request), allowlist)]
+    share = min(MAX_ANSWER_BYTES, max_bytes // max(len(listed), 1))
+    intervals = {_lane(runtime, service.name): service.interval_seconds for service in listed}
+    slots = await pacing.reserve(runtime.database, intervals, PATIENCE_SECONDS)
+    return await asyncio.gather(*(_ask(runtime, *each, allowlist, share, slots) for each in requests))
 
 
 async def _ask(
-    runtime: Runtime, service: DiscoveryService, request: Request, allowlist: Sequence[str], max_bytes: int
+    runtime: Runtime,
+    service: DiscoveryService,
+    request: Request,
+    allowlist: Sequence[str],
+    max_bytes: int,
+    slots: Mapping[str, float],
 ) -> Answer:
     name = service.name
     if not is_listed(_host(request), allowlist):
         message = f"{_host(request)} is not in the policy's domain_allowlist."
         return Answer(name, Gap(service=name, reason="unlisted", message=message), sent=False)
-    headers = {**_identity(runtime, name), **request.headers}
-    # A key has an allowance of its own, so a spent keyless one must not hold it back.
-    lane = f"{name} with a key" if "Authorization" in headers else name
-    slot = await pacing.reserve(runtime.database, lane, service.interval_seconds, PATIENCE_SECONDS)
-    if slot is None:
+    headers, lane = {**_identity(runtime, name), **request.headers}, _lane(runtime, name)
+    if lane not in slots:
         message = "Its rate limit allows no request for now."
         return Answer(name, Gap(service=name, reason="throttled", message=message), sent=False)
-    await asyncio.sleep(slot - time.time())
+    await asyncio.sleep(slots[lane] - time.time())
     try:
         fetched = await runtime.egress.fetch(
             request.url, allowlist, max_bytes, headers=headers, seconds=DEADLINE_SECONDS
@@ -92,6 +96,11 @@ def _identity(runtime: Runtime, service: str) -> dict[str, str]:
     if service == "openalex" and (key := runtime.settings.openalex_key):
         headers["Authorization"] = f"Bearer {key.get_secret_value()}"
     return headers
+
+
+def _lane(runtime: Runtime, service: str) -> str:
+    """A key has an allowance of its own, so a spent keyless one must not hold it back."""
+    return f"{service} with a key" if "Authorization" in _identity(runtime, service) else service
 
 
 def _cool_down(fetched: Fetched) -> int:

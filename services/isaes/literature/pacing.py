@@ -1,6 +1,7 @@
 """Rate limits that hold across processes and replicas: each request reserves its time in the database."""
 
 import time
+from collections.abc import Mapping
 
 from sqlalchemy import Column, Connection, Double, String, Table, case, update
 
@@ -14,19 +15,23 @@ slots = Table(
 )
 
 
-async def reserve(database: Database, service: str, interval_seconds: float, patience_seconds: float) -> float | None:
-    """The time at which to send. None, with nothing reserved, if that would be more than `patience_seconds` away."""
+async def reserve(database: Database, intervals: Mapping[str, float], patience_seconds: float) -> dict[str, float]:
+    """The time at which to send to each service. One that is more than `patience_seconds` away is left out."""
 
-    def take(connection: Connection) -> float | None:
-        now = time.time()
-        connection.execute(insert_new(slots).values(service=service, next_at=now))
-        following: float | None = connection.scalar(
-            update(slots)
-            .where(slots.c.service == service, slots.c.next_at <= now + patience_seconds)
-            .values(next_at=case((slots.c.next_at > now, slots.c.next_at), else_=now) + interval_seconds)
-            .returning(slots.c.next_at)
-        )
-        return None if following is None else following - interval_seconds
+    def take(connection: Connection) -> dict[str, float]:
+        now, reserved = time.time(), {}
+        # In one order everywhere, so that two transactions cannot each hold the other's next row.
+        for service, interval in sorted(intervals.items()):
+            connection.execute(insert_new(slots).values(service=service, next_at=now))
+            following = connection.scalar(
+                update(slots)
+                .where(slots.c.service == service, slots.c.next_at <= now + patience_seconds)
+                .values(next_at=case((slots.c.next_at > now, slots.c.next_at), else_=now) + interval)
+                .returning(slots.c.next_at)
+            )
+            if following is not None:
+                reserved[service] = following - interval
+        return reserved
 
     return await database.write(take)
 

@@ -59,6 +59,7 @@ def investigate(briefing: Result) -> Steps[None]:
     headlines = yield from _account_for_the_rest(desk, claims, left_out)
     if "searches_left" in budgets:
         yield from reading.search(desk, leads, budgets["searches_left"])
+        yield from reading.quote_materials(desk, leads, briefing["question"], briefing.get("sources", []))
     yield from _finish(desk, headlines + [claim.headline for claim in claims if claim.headline], left_out)
 
 
