@@ -12,16 +12,20 @@ STEM_LETTERS = 6
 
 def merge(lists: Sequence[Sequence[Lead]], query: str = "") -> list[Lead]:
     """Best first: high on several lists, and holding the query's words. A retracted work stays, at half its weight."""
-    works: list[list[tuple[int, Lead]]] = []
+    works: list[tuple[frozenset[str], list[tuple[int, Lead]]]] = []
     for leads in lists:
         for rank, lead in enumerate(leads):
             # One lead can join two works, as an arXiv entry joins its DataCite record to its journal article.
-            identities = lead.identities
-            same = [work for work in works if any(identities & other.identities for _, other in work)]
-            works = [work for work in works if work not in same]
-            works.append([*(each for work in same for each in work), (rank, lead)])
+            identities, listings, others = lead.identities, [], []
+            for known, work in works:
+                if known & identities:
+                    identities |= known
+                    listings += work
+                else:
+                    others.append((known, work))
+            works = [*others, (identities, [*listings, (rank, lead)])]
     scored = []
-    for work in works:
+    for _, work in works:
         lead = _combine([lead for _, lead in work])
         best_ranks = {each.found_by: rank for rank, each in sorted(work, key=lambda pair: -pair[0])}
         fused = sum(1 / (RANK_OFFSET + rank) for rank in best_ranks.values())
@@ -32,8 +36,9 @@ def merge(lists: Sequence[Sequence[Lead]], query: str = "") -> list[Lead]:
 def _combine(leads: list[Lead]) -> Lead:
     """The published version speaks for the work, and the others fill in what it lacks."""
     leads = sorted(leads, key=lambda lead: (lead.preprint, not lead.doi))
-    fields = ("title", "authors", "year", "venue", "doi", "arxiv_id", "url", "open_access_url", "abstract")
+    fields = ("title", "authors", "year", "doi", "arxiv_id", "url", "open_access_url", "abstract")
     filled = {name: value for each in reversed(leads) for name in fields if (value := getattr(each, name))}
+    filled["venue"] = next((each.venue for each in leads if each.venue and each.preprint == leads[0].preprint), "")
     # Services list old http:// addresses that the guard would refuse; nearly all of those hosts answer on HTTPS.
     filled |= {name: re.sub(r"^http://", "https://", filled.get(name, "")) for name in ("url", "open_access_url")}
     notices: dict[tuple[str, str], Notice] = {}

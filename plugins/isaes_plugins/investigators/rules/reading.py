@@ -12,7 +12,7 @@ MOST_MATERIALS = 5
 # A query is one of these and nothing else, so it discloses no name, value or question of the researcher's.
 TOPICS = {
     "conserved": "energy drift numerical integration time step",
-    "stationary": "equilibration detection molecular simulation",
+    "stationary": "initial transient equilibration detection simulation",
     "estimate": "statistical error correlated simulation data",
     "error_bars": "statistical error correlated simulation data",
     "fluctuation": "thermostat ensemble fluctuations validation",
