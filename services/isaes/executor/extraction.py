@@ -17,7 +17,17 @@ from isaes.sdk.extraction import MAX_CHARACTERS, MAX_IMAGES, MAX_PAGES, Extracti
 from isaes.sdk.record import sha256
 from isaes_protos.executor.v1.executor_pb2 import Extracted, ExtractRequest
 
-PRELOAD = ("pypdfium2", "PIL.Image", "PIL.PngImagePlugin", "lxml.etree", "csv", "html", "subprocess", "pkgutil")
+PRELOAD: tuple[str, ...] = (
+    "pypdfium2",
+    "PIL.Image",
+    "PIL.PngImagePlugin",
+    "lxml.etree",
+    "csv",
+    "html",
+    "subprocess",
+    "pkgutil",
+)
+PRELOAD += ("encodings.utf_8_sig", "encodings.utf_16_le")
 MODULES = ("extract", "extract_answer", "extract_markup", "extract_pdf", "extract_text")
 MAIN = b"from extracting.extract import main; main()"
 SECONDS = 120

@@ -4,9 +4,7 @@ import json
 from pathlib import Path
 
 from .extract_answer import Answer
-from .extract_markup import read_markup
 from .extract_pdf import read_pdf
-from .extract_text import read_text
 
 
 def main() -> None:
@@ -19,8 +17,13 @@ def main() -> None:
         answer.omit("Only a PDF has page images.")
     elif "\0" in text or text.count("\ufffd") > len(text) / 5:
         answer.omit("The file is not a PDF, HTML, XML or text. If it is an archive or office file, export it as one.")
-    elif not read_markup(content, text, encoding(content), answer):
-        read_text(content.decode(encoding(content), errors="replace"), answer)
+    else:
+        # The code travels as source, and compiling these would take as long as reading a short PDF.
+        from .extract_markup import read_markup
+        from .extract_text import read_text
+
+        if not read_markup(content, text, encoding(content), answer):
+            read_text(content.decode(encoding(content), errors="replace"), answer)
     Path("answer.json").write_bytes(answer.finish(expects_text=not order["images_only"]))
 
 
