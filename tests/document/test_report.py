@@ -9,7 +9,7 @@ import pytest
 
 from isaes.document.assembly import assemble
 from isaes.document.binding import bind
-from isaes.document.drawing import draw_svg
+from isaes.document.drawing import draw
 from isaes.document.formats import LEADING_KEYS, render
 from isaes.sdk.analysis import Analysis, Estimate, Finding, Rows
 from isaes.sdk.claim import Claim, Decision
@@ -108,7 +108,7 @@ def test_a_huge_run_gives_a_small_page_whose_links_all_resolve():
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("y", [(), (None, None), (0.0, 0.0), (-1.7e308, 1.7e308), (1e-300, 1.0, 1e308), (1.0,) * 5000])
 def test_any_series_can_be_drawn(y, log):
-    assert "T (K)" in draw_svg(figure(y=y, log=log))
+    assert "T (K)" in draw(figure(y=y, log=log)).svg
 
 
 def test_another_process_writes_the_same_bytes_and_json_needs_no_matplotlib():

@@ -52,9 +52,9 @@ def _template() -> Template:
 
 def _svg(figure: Figure) -> Markup:
     # A report without figures is spared matplotlib's import.
-    from isaes.document.drawing import draw_svg
+    from isaes.document.drawing import draw
 
-    return Markup(draw_svg(figure))
+    return Markup(draw(figure).svg)
 
 
 def _number(value: object) -> object:
