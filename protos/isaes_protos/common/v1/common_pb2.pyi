@@ -1,8 +1,29 @@
+from google.protobuf import descriptor_pb2 as _descriptor_pb2
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Optional as _Optional
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class Access(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    INTERNAL: _ClassVar[Access]
+    PUBLIC: _ClassVar[Access]
+    SIGNED_IN: _ClassVar[Access]
+    VIEWER: _ClassVar[Access]
+    EDITOR: _ClassVar[Access]
+    ADMIN: _ClassVar[Access]
+    OPERATOR: _ClassVar[Access]
+INTERNAL: Access
+PUBLIC: Access
+SIGNED_IN: Access
+VIEWER: Access
+EDITOR: Access
+ADMIN: Access
+OPERATOR: Access
+ACCESS_FIELD_NUMBER: _ClassVar[int]
+access: _descriptor.FieldDescriptor
 
 class Actor(_message.Message):
     __slots__ = ("user", "project")

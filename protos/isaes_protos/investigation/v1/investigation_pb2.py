@@ -22,11 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from isaes_protos.common.v1 import common_pb2 as isaes__protos_dot_common_dot_v1_dot_common__pb2
 from isaes_protos.policy.v1 import policy_pb2 as isaes__protos_dot_policy_dot_v1_dot_policy__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n1isaes_protos/investigation/v1/investigation.proto\x12\x16isaes.investigation.v1\x1a#isaes_protos/common/v1/common.proto\x1a#isaes_protos/policy/v1/policy.proto\"\xdd\x04\n\rInvestigation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x10\n\x08run_name\x18\x04 \x01(\t\x12\x11\n\treport_id\x18\x05 \x01(\t\x12\x10\n\x08question\x18\x06 \x01(\t\x12\x0f\n\x07verdict\x18\x07 \x01(\t\x12\x0e\n\x06status\x18\x08 \x01(\t\x12\r\n\x05stage\x18\t \x01(\t\x12\x13\n\x0bstop_reason\x18\n \x01(\t\x12\x11\n\tnext_step\x18\x0b \x01(\t\x12\x11\n\trequested\x18\x0c \x01(\t\x12\x14\n\x0cinvestigator\x18\r \x01(\t\x12\x10\n\x08\x61ttempts\x18\x0e \x01(\x05\x12\x17\n\x0fpolicy_revision\x18\x0f \x01(\x05\x12\'\n\x06policy\x18\x10 \x01(\x0b\x32\x17.isaes.policy.v1.Policy\x12?\n\x05usage\x18\x11 \x03(\x0b\x32\x30.isaes.investigation.v1.Investigation.UsageEntry\x12,\n\tartifacts\x18\x12 \x03(\x0b\x32\x19.isaes.common.v1.Artifact\x12\x16\n\x0epartial_report\x18\x13 \x01(\t\x12\x12\n\ncreated_at\x18\x14 \x01(\t\x12\x12\n\nupdated_at\x18\x15 \x01(\t\x12\x1d\n\x10\x63onclusions_json\x18\x16 \x01(\tH\x00\x88\x01\x01\x1a,\n\nUsageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\x13\n\x11_conclusions_json\"\x1d\n\x0fInvestigationId\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x1b\x45nqueueInvestigationRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"4\n\x17GetInvestigationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x62rief\x18\x02 \x01(\x08\"g\n\x19ListInvestigationsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\x1c\n\x1a\x44rainInvestigationsRequest\"h\n\x0eInvestigations\x12=\n\x0einvestigations\x18\x01 \x03(\x0b\x32%.isaes.investigation.v1.Investigation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x19WatchInvestigationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\"D\n\x08Progress\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\n\n\x02\x61t\x18\x04 \x01(\t\"/\n\x13ReadArtifactRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"Q\n\x0e\x43lientBriefing\x12\x14\n\x0cinstructions\x18\x01 \x01(\t\x12\x15\n\rbriefing_json\x18\x02 \x01(\t\x12\x12\n\ntools_json\x18\x03 \x01(\t\"b\n\nClientCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x63lient\x18\x02 \x01(\t\x12\x12\n\nconnection\x18\x03 \x01(\t\x12\x0c\n\x04tool\x18\x04 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x05 \x01(\t\"q\n\x0c\x43lientAnswer\x12\x13\n\x0bresult_json\x18\x01 \x01(\t\x12\x0e\n\x06remark\x18\x02 \x01(\t\x12<\n\rinvestigation\x18\x03 \x01(\x0b\x32%.isaes.investigation.v1.Investigation\"/\n\x13InvestigationQueued\x12\x18\n\x10investigation_id\x18\x01 \x01(\t2\xdc\n\n\x14InvestigationService\x12r\n\x14\x45nqueueInvestigation\x12\x33.isaes.investigation.v1.EnqueueInvestigationRequest\x1a%.isaes.investigation.v1.Investigation\x12\x66\n\x14ProcessInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\x12j\n\x10GetInvestigation\x12/.isaes.investigation.v1.GetInvestigationRequest\x1a%.isaes.investigation.v1.Investigation\x12o\n\x12ListInvestigations\x12\x31.isaes.investigation.v1.ListInvestigationsRequest\x1a&.isaes.investigation.v1.Investigations\x12k\n\x12WatchInvestigation\x12\x31.isaes.investigation.v1.WatchInvestigationRequest\x1a .isaes.investigation.v1.Progress0\x01\x12\x64\n\x12PauseInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\x12\x65\n\x13ResumeInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\x12\x64\n\x12RetryInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\x12\x65\n\x13\x43\x61ncelInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\x12^\n\x0b\x42riefClient\x12\'.isaes.investigation.v1.InvestigationId\x1a&.isaes.investigation.v1.ClientBriefing\x12Z\n\x0eTakeClientCall\x12\".isaes.investigation.v1.ClientCall\x1a$.isaes.investigation.v1.ClientAnswer\x12q\n\x13\x44rainInvestigations\x12\x32.isaes.investigation.v1.DrainInvestigationsRequest\x1a&.isaes.investigation.v1.Investigations\x12U\n\x0cReadArtifact\x12+.isaes.investigation.v1.ReadArtifactRequest\x1a\x16.isaes.common.v1.Chunk0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n1isaes_protos/investigation/v1/investigation.proto\x12\x16isaes.investigation.v1\x1a\x1cgoogle/api/annotations.proto\x1a#isaes_protos/common/v1/common.proto\x1a#isaes_protos/policy/v1/policy.proto\"\xdd\x04\n\rInvestigation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x10\n\x08run_name\x18\x04 \x01(\t\x12\x11\n\treport_id\x18\x05 \x01(\t\x12\x10\n\x08question\x18\x06 \x01(\t\x12\x0f\n\x07verdict\x18\x07 \x01(\t\x12\x0e\n\x06status\x18\x08 \x01(\t\x12\r\n\x05stage\x18\t \x01(\t\x12\x13\n\x0bstop_reason\x18\n \x01(\t\x12\x11\n\tnext_step\x18\x0b \x01(\t\x12\x11\n\trequested\x18\x0c \x01(\t\x12\x14\n\x0cinvestigator\x18\r \x01(\t\x12\x10\n\x08\x61ttempts\x18\x0e \x01(\x05\x12\x17\n\x0fpolicy_revision\x18\x0f \x01(\x05\x12\'\n\x06policy\x18\x10 \x01(\x0b\x32\x17.isaes.policy.v1.Policy\x12?\n\x05usage\x18\x11 \x03(\x0b\x32\x30.isaes.investigation.v1.Investigation.UsageEntry\x12,\n\tartifacts\x18\x12 \x03(\x0b\x32\x19.isaes.common.v1.Artifact\x12\x16\n\x0epartial_report\x18\x13 \x01(\t\x12\x12\n\ncreated_at\x18\x14 \x01(\t\x12\x12\n\nupdated_at\x18\x15 \x01(\t\x12\x1d\n\x10\x63onclusions_json\x18\x16 \x01(\tH\x00\x88\x01\x01\x1a,\n\nUsageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\x13\n\x11_conclusions_json\"\x1d\n\x0fInvestigationId\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x1b\x45nqueueInvestigationRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"4\n\x17GetInvestigationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x62rief\x18\x02 \x01(\x08\"g\n\x19ListInvestigationsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\x1c\n\x1a\x44rainInvestigationsRequest\"h\n\x0eInvestigations\x12=\n\x0einvestigations\x18\x01 \x03(\x0b\x32%.isaes.investigation.v1.Investigation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x19WatchInvestigationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\"D\n\x08Progress\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\n\n\x02\x61t\x18\x04 \x01(\t\"/\n\x13ReadArtifactRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"Q\n\x0e\x43lientBriefing\x12\x14\n\x0cinstructions\x18\x01 \x01(\t\x12\x15\n\rbriefing_json\x18\x02 \x01(\t\x12\x12\n\ntools_json\x18\x03 \x01(\t\"b\n\nClientCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x63lient\x18\x02 \x01(\t\x12\x12\n\nconnection\x18\x03 \x01(\t\x12\x0c\n\x04tool\x18\x04 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x05 \x01(\t\"q\n\x0c\x43lientAnswer\x12\x13\n\x0bresult_json\x18\x01 \x01(\t\x12\x0e\n\x06remark\x18\x02 \x01(\t\x12<\n\rinvestigation\x18\x03 \x01(\x0b\x32%.isaes.investigation.v1.Investigation\"/\n\x13InvestigationQueued\x12\x18\n\x10investigation_id\x18\x01 \x01(\t2\x8c\x13\n\x14InvestigationService\x12\xbd\x01\n\x14\x45nqueueInvestigation\x12\x33.isaes.investigation.v1.EnqueueInvestigationRequest\x1a%.isaes.investigation.v1.Investigation\"I\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02?\":/api/assistant/workflows/reporting/autonomy/investigations:\x01*\x12\xbb\x01\n\x14ProcessInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\"S\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02I\"G/api/assistant/workflows/reporting/autonomy/investigations/{id}/process\x12\xb7\x01\n\x10GetInvestigation\x12/.isaes.investigation.v1.GetInvestigationRequest\x1a%.isaes.investigation.v1.Investigation\"K\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x41\x12?/api/assistant/workflows/reporting/autonomy/investigations/{id}\x12\xb7\x01\n\x12ListInvestigations\x12\x31.isaes.investigation.v1.ListInvestigationsRequest\x1a&.isaes.investigation.v1.Investigations\"F\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02<\x12:/api/assistant/workflows/reporting/autonomy/investigations\x12\xbf\x01\n\x12WatchInvestigation\x12\x31.isaes.investigation.v1.WatchInvestigationRequest\x1a .isaes.investigation.v1.Progress\"R\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02H\x12\x46/api/assistant/workflows/reporting/autonomy/investigations/{id}/events0\x01\x12\xb7\x01\n\x12PauseInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\"Q\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02G\"E/api/assistant/workflows/reporting/autonomy/investigations/{id}/pause\x12\xb9\x01\n\x13ResumeInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\"R\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02H\"F/api/assistant/workflows/reporting/autonomy/investigations/{id}/resume\x12\xb7\x01\n\x12RetryInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\"Q\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02G\"E/api/assistant/workflows/reporting/autonomy/investigations/{id}/retry\x12\xb9\x01\n\x13\x43\x61ncelInvestigation\x12\'.isaes.investigation.v1.InvestigationId\x1a%.isaes.investigation.v1.Investigation\"R\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02H\"F/api/assistant/workflows/reporting/autonomy/investigations/{id}/cancel\x12\xb4\x01\n\x0b\x42riefClient\x12\'.isaes.investigation.v1.InvestigationId\x1a&.isaes.investigation.v1.ClientBriefing\"T\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02J\x12H/api/assistant/workflows/reporting/autonomy/investigations/{id}/briefing\x12\xb0\x01\n\x0eTakeClientCall\x12\".isaes.investigation.v1.ClientCall\x1a$.isaes.investigation.v1.ClientAnswer\"T\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02J\"E/api/assistant/workflows/reporting/autonomy/investigations/{id}/calls:\x01*\x12\xb0\x01\n\x13\x44rainInvestigations\x12\x32.isaes.investigation.v1.DrainInvestigationsRequest\x1a&.isaes.investigation.v1.Investigations\"=\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\x33\"1/api/assistant/workflows/reporting/autonomy/drain\x12\xb6\x01\n\x0cReadArtifact\x12+.isaes.investigation.v1.ReadArtifactRequest\x1a\x16.isaes.common.v1.Chunk\"_\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02U\x12S/api/assistant/workflows/reporting/autonomy/investigations/{id}/artifacts/{name=**}0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,36 +36,62 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_INVESTIGATION_USAGEENTRY']._loaded_options = None
   _globals['_INVESTIGATION_USAGEENTRY']._serialized_options = b'8\001'
-  _globals['_INVESTIGATION']._serialized_start=152
-  _globals['_INVESTIGATION']._serialized_end=757
-  _globals['_INVESTIGATION_USAGEENTRY']._serialized_start=692
-  _globals['_INVESTIGATION_USAGEENTRY']._serialized_end=736
-  _globals['_INVESTIGATIONID']._serialized_start=759
-  _globals['_INVESTIGATIONID']._serialized_end=788
-  _globals['_ENQUEUEINVESTIGATIONREQUEST']._serialized_start=790
-  _globals['_ENQUEUEINVESTIGATIONREQUEST']._serialized_end=835
-  _globals['_GETINVESTIGATIONREQUEST']._serialized_start=837
-  _globals['_GETINVESTIGATIONREQUEST']._serialized_end=889
-  _globals['_LISTINVESTIGATIONSREQUEST']._serialized_start=891
-  _globals['_LISTINVESTIGATIONSREQUEST']._serialized_end=994
-  _globals['_DRAININVESTIGATIONSREQUEST']._serialized_start=996
-  _globals['_DRAININVESTIGATIONSREQUEST']._serialized_end=1024
-  _globals['_INVESTIGATIONS']._serialized_start=1026
-  _globals['_INVESTIGATIONS']._serialized_end=1130
-  _globals['_WATCHINVESTIGATIONREQUEST']._serialized_start=1132
-  _globals['_WATCHINVESTIGATIONREQUEST']._serialized_end=1186
-  _globals['_PROGRESS']._serialized_start=1188
-  _globals['_PROGRESS']._serialized_end=1256
-  _globals['_READARTIFACTREQUEST']._serialized_start=1258
-  _globals['_READARTIFACTREQUEST']._serialized_end=1305
-  _globals['_CLIENTBRIEFING']._serialized_start=1307
-  _globals['_CLIENTBRIEFING']._serialized_end=1388
-  _globals['_CLIENTCALL']._serialized_start=1390
-  _globals['_CLIENTCALL']._serialized_end=1488
-  _globals['_CLIENTANSWER']._serialized_start=1490
-  _globals['_CLIENTANSWER']._serialized_end=1603
-  _globals['_INVESTIGATIONQUEUED']._serialized_start=1605
-  _globals['_INVESTIGATIONQUEUED']._serialized_end=1652
-  _globals['_INVESTIGATIONSERVICE']._serialized_start=1655
-  _globals['_INVESTIGATIONSERVICE']._serialized_end=3027
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['EnqueueInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['EnqueueInvestigation']._serialized_options = b'\210\265\030\004\202\323\344\223\002?\":/api/assistant/workflows/reporting/autonomy/investigations:\001*'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ProcessInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ProcessInvestigation']._serialized_options = b'\210\265\030\004\202\323\344\223\002I\"G/api/assistant/workflows/reporting/autonomy/investigations/{id}/process'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['GetInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['GetInvestigation']._serialized_options = b'\210\265\030\003\202\323\344\223\002A\022?/api/assistant/workflows/reporting/autonomy/investigations/{id}'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ListInvestigations']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ListInvestigations']._serialized_options = b'\210\265\030\003\202\323\344\223\002<\022:/api/assistant/workflows/reporting/autonomy/investigations'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['WatchInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['WatchInvestigation']._serialized_options = b'\210\265\030\003\202\323\344\223\002H\022F/api/assistant/workflows/reporting/autonomy/investigations/{id}/events'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['PauseInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['PauseInvestigation']._serialized_options = b'\210\265\030\004\202\323\344\223\002G\"E/api/assistant/workflows/reporting/autonomy/investigations/{id}/pause'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ResumeInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ResumeInvestigation']._serialized_options = b'\210\265\030\004\202\323\344\223\002H\"F/api/assistant/workflows/reporting/autonomy/investigations/{id}/resume'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['RetryInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['RetryInvestigation']._serialized_options = b'\210\265\030\004\202\323\344\223\002G\"E/api/assistant/workflows/reporting/autonomy/investigations/{id}/retry'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['CancelInvestigation']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['CancelInvestigation']._serialized_options = b'\210\265\030\004\202\323\344\223\002H\"F/api/assistant/workflows/reporting/autonomy/investigations/{id}/cancel'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['BriefClient']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['BriefClient']._serialized_options = b'\210\265\030\004\202\323\344\223\002J\022H/api/assistant/workflows/reporting/autonomy/investigations/{id}/briefing'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['TakeClientCall']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['TakeClientCall']._serialized_options = b'\210\265\030\004\202\323\344\223\002J\"E/api/assistant/workflows/reporting/autonomy/investigations/{id}/calls:\001*'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['DrainInvestigations']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['DrainInvestigations']._serialized_options = b'\210\265\030\004\202\323\344\223\0023\"1/api/assistant/workflows/reporting/autonomy/drain'
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ReadArtifact']._loaded_options = None
+  _globals['_INVESTIGATIONSERVICE'].methods_by_name['ReadArtifact']._serialized_options = b'\210\265\030\003\202\323\344\223\002U\022S/api/assistant/workflows/reporting/autonomy/investigations/{id}/artifacts/{name=**}'
+  _globals['_INVESTIGATION']._serialized_start=182
+  _globals['_INVESTIGATION']._serialized_end=787
+  _globals['_INVESTIGATION_USAGEENTRY']._serialized_start=722
+  _globals['_INVESTIGATION_USAGEENTRY']._serialized_end=766
+  _globals['_INVESTIGATIONID']._serialized_start=789
+  _globals['_INVESTIGATIONID']._serialized_end=818
+  _globals['_ENQUEUEINVESTIGATIONREQUEST']._serialized_start=820
+  _globals['_ENQUEUEINVESTIGATIONREQUEST']._serialized_end=865
+  _globals['_GETINVESTIGATIONREQUEST']._serialized_start=867
+  _globals['_GETINVESTIGATIONREQUEST']._serialized_end=919
+  _globals['_LISTINVESTIGATIONSREQUEST']._serialized_start=921
+  _globals['_LISTINVESTIGATIONSREQUEST']._serialized_end=1024
+  _globals['_DRAININVESTIGATIONSREQUEST']._serialized_start=1026
+  _globals['_DRAININVESTIGATIONSREQUEST']._serialized_end=1054
+  _globals['_INVESTIGATIONS']._serialized_start=1056
+  _globals['_INVESTIGATIONS']._serialized_end=1160
+  _globals['_WATCHINVESTIGATIONREQUEST']._serialized_start=1162
+  _globals['_WATCHINVESTIGATIONREQUEST']._serialized_end=1216
+  _globals['_PROGRESS']._serialized_start=1218
+  _globals['_PROGRESS']._serialized_end=1286
+  _globals['_READARTIFACTREQUEST']._serialized_start=1288
+  _globals['_READARTIFACTREQUEST']._serialized_end=1335
+  _globals['_CLIENTBRIEFING']._serialized_start=1337
+  _globals['_CLIENTBRIEFING']._serialized_end=1418
+  _globals['_CLIENTCALL']._serialized_start=1420
+  _globals['_CLIENTCALL']._serialized_end=1518
+  _globals['_CLIENTANSWER']._serialized_start=1520
+  _globals['_CLIENTANSWER']._serialized_end=1633
+  _globals['_INVESTIGATIONQUEUED']._serialized_start=1635
+  _globals['_INVESTIGATIONQUEUED']._serialized_end=1682
+  _globals['_INVESTIGATIONSERVICE']._serialized_start=1685
+  _globals['_INVESTIGATIONSERVICE']._serialized_end=4129
 # @@protoc_insertion_point(module_scope)

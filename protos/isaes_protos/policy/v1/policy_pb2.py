@@ -22,25 +22,31 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
+from isaes_protos.common.v1 import common_pb2 as isaes__protos_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#isaes_protos/policy/v1/policy.proto\x12\x0fisaes.policy.v1\"\xb1\x02\n\x06Policy\x12\x1b\n\x0eschema_version\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x65nabled\x18\x02 \x01(\x08\x12\x1b\n\x13share_with_provider\x18\x03 \x01(\x08\x12\x17\n\x0fonline_research\x18\x04 \x01(\x08\x12\x1c\n\x14\x61llow_generated_code\x18\x05 \x01(\x08\x12\x1b\n\x13\x61llow_followup_runs\x18\x06 \x01(\x08\x12\x18\n\x10\x64omain_allowlist\x18\x07 \x03(\t\x12)\n\x07\x62udgets\x18\x08 \x01(\x0b\x32\x18.isaes.policy.v1.Budgets\x12\x1c\n\x0f\x65xternal_client\x18\t \x01(\x08H\x01\x88\x01\x01\x42\x11\n\x0f_schema_versionB\x12\n\x10_external_client\"\xfd\x03\n\x07\x42udgets\x12\x1f\n\x12max_provider_calls\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x1b\n\x0emax_tool_calls\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x17\n\nmax_tokens\x18\x03 \x01(\x03H\x02\x88\x01\x01\x12\x1f\n\x12max_active_seconds\x18\x04 \x01(\x03H\x03\x88\x01\x01\x12\x19\n\x0cmax_searches\x18\x05 \x01(\x03H\x04\x88\x01\x01\x12\x1b\n\x0emax_retrievals\x18\x06 \x01(\x03H\x05\x88\x01\x01\x12\x1f\n\x12max_download_bytes\x18\x07 \x01(\x03H\x06\x88\x01\x01\x12\x1b\n\x0emax_executions\x18\x08 \x01(\x03H\x07\x88\x01\x01\x12\x1b\n\x0emax_child_runs\x18\t \x01(\x03H\x08\x88\x01\x01\x12\x1f\n\x12max_artifact_bytes\x18\n \x01(\x03H\t\x88\x01\x01\x42\x15\n\x13_max_provider_callsB\x11\n\x0f_max_tool_callsB\r\n\x0b_max_tokensB\x15\n\x13_max_active_secondsB\x0f\n\r_max_searchesB\x11\n\x0f_max_retrievalsB\x15\n\x13_max_download_bytesB\x11\n\x0f_max_executionsB\x11\n\x0f_max_child_runsB\x15\n\x13_max_artifact_bytes\"\x81\x01\n\x0ePolicyRevision\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\x12\'\n\x06policy\x18\x03 \x01(\x0b\x32\x17.isaes.policy.v1.Policy\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\x12\x10\n\x08saved_at\x18\x05 \x01(\t\"\'\n\x10GetPolicyRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\"\x9f\x01\n\x10SetPolicyRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x1e\n\x11\x65xpected_revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\'\n\x06policy\x18\x03 \x01(\x0b\x32\x17.isaes.policy.v1.Policy\x12\x17\n\x0freuse_unchanged\x18\x04 \x01(\x08\x42\x14\n\x12_expected_revision2\xb1\x01\n\rPolicyService\x12O\n\tGetPolicy\x12!.isaes.policy.v1.GetPolicyRequest\x1a\x1f.isaes.policy.v1.PolicyRevision\x12O\n\tSetPolicy\x12!.isaes.policy.v1.SetPolicyRequest\x1a\x1f.isaes.policy.v1.PolicyRevisionb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#isaes_protos/policy/v1/policy.proto\x12\x0fisaes.policy.v1\x1a\x1cgoogle/api/annotations.proto\x1a#isaes_protos/common/v1/common.proto\"\xb1\x02\n\x06Policy\x12\x1b\n\x0eschema_version\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x65nabled\x18\x02 \x01(\x08\x12\x1b\n\x13share_with_provider\x18\x03 \x01(\x08\x12\x17\n\x0fonline_research\x18\x04 \x01(\x08\x12\x1c\n\x14\x61llow_generated_code\x18\x05 \x01(\x08\x12\x1b\n\x13\x61llow_followup_runs\x18\x06 \x01(\x08\x12\x18\n\x10\x64omain_allowlist\x18\x07 \x03(\t\x12)\n\x07\x62udgets\x18\x08 \x01(\x0b\x32\x18.isaes.policy.v1.Budgets\x12\x1c\n\x0f\x65xternal_client\x18\t \x01(\x08H\x01\x88\x01\x01\x42\x11\n\x0f_schema_versionB\x12\n\x10_external_client\"\xfd\x03\n\x07\x42udgets\x12\x1f\n\x12max_provider_calls\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x1b\n\x0emax_tool_calls\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x17\n\nmax_tokens\x18\x03 \x01(\x03H\x02\x88\x01\x01\x12\x1f\n\x12max_active_seconds\x18\x04 \x01(\x03H\x03\x88\x01\x01\x12\x19\n\x0cmax_searches\x18\x05 \x01(\x03H\x04\x88\x01\x01\x12\x1b\n\x0emax_retrievals\x18\x06 \x01(\x03H\x05\x88\x01\x01\x12\x1f\n\x12max_download_bytes\x18\x07 \x01(\x03H\x06\x88\x01\x01\x12\x1b\n\x0emax_executions\x18\x08 \x01(\x03H\x07\x88\x01\x01\x12\x1b\n\x0emax_child_runs\x18\t \x01(\x03H\x08\x88\x01\x01\x12\x1f\n\x12max_artifact_bytes\x18\n \x01(\x03H\t\x88\x01\x01\x42\x15\n\x13_max_provider_callsB\x11\n\x0f_max_tool_callsB\r\n\x0b_max_tokensB\x15\n\x13_max_active_secondsB\x0f\n\r_max_searchesB\x11\n\x0f_max_retrievalsB\x15\n\x13_max_download_bytesB\x11\n\x0f_max_executionsB\x11\n\x0f_max_child_runsB\x15\n\x13_max_artifact_bytes\"\x81\x01\n\x0ePolicyRevision\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x05\x12\'\n\x06policy\x18\x03 \x01(\x0b\x32\x17.isaes.policy.v1.Policy\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\x12\x10\n\x08saved_at\x18\x05 \x01(\t\"\'\n\x10GetPolicyRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\"\x9f\x01\n\x10SetPolicyRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x1e\n\x11\x65xpected_revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\'\n\x06policy\x18\x03 \x01(\x0b\x32\x17.isaes.policy.v1.Policy\x12\x17\n\x0freuse_unchanged\x18\x04 \x01(\x08\x42\x14\n\x12_expected_revision2\xe6\x02\n\rPolicyService\x12\xa7\x01\n\tGetPolicy\x12!.isaes.policy.v1.GetPolicyRequest\x1a\x1f.isaes.policy.v1.PolicyRevision\"V\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02L\x12J/api/assistant/workflows/reporting/autonomy/workflows/{workflow_id}/policy\x12\xaa\x01\n\tSetPolicy\x12!.isaes.policy.v1.SetPolicyRequest\x1a\x1f.isaes.policy.v1.PolicyRevision\"Y\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02O\x1aJ/api/assistant/workflows/reporting/autonomy/workflows/{workflow_id}/policy:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'isaes_protos.policy.v1.policy_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_POLICY']._serialized_start=57
-  _globals['_POLICY']._serialized_end=362
-  _globals['_BUDGETS']._serialized_start=365
-  _globals['_BUDGETS']._serialized_end=874
-  _globals['_POLICYREVISION']._serialized_start=877
-  _globals['_POLICYREVISION']._serialized_end=1006
-  _globals['_GETPOLICYREQUEST']._serialized_start=1008
-  _globals['_GETPOLICYREQUEST']._serialized_end=1047
-  _globals['_SETPOLICYREQUEST']._serialized_start=1050
-  _globals['_SETPOLICYREQUEST']._serialized_end=1209
-  _globals['_POLICYSERVICE']._serialized_start=1212
-  _globals['_POLICYSERVICE']._serialized_end=1389
+  _globals['_POLICYSERVICE'].methods_by_name['GetPolicy']._loaded_options = None
+  _globals['_POLICYSERVICE'].methods_by_name['GetPolicy']._serialized_options = b'\210\265\030\003\202\323\344\223\002L\022J/api/assistant/workflows/reporting/autonomy/workflows/{workflow_id}/policy'
+  _globals['_POLICYSERVICE'].methods_by_name['SetPolicy']._loaded_options = None
+  _globals['_POLICYSERVICE'].methods_by_name['SetPolicy']._serialized_options = b'\210\265\030\004\202\323\344\223\002O\032J/api/assistant/workflows/reporting/autonomy/workflows/{workflow_id}/policy:\001*'
+  _globals['_POLICY']._serialized_start=124
+  _globals['_POLICY']._serialized_end=429
+  _globals['_BUDGETS']._serialized_start=432
+  _globals['_BUDGETS']._serialized_end=941
+  _globals['_POLICYREVISION']._serialized_start=944
+  _globals['_POLICYREVISION']._serialized_end=1073
+  _globals['_GETPOLICYREQUEST']._serialized_start=1075
+  _globals['_GETPOLICYREQUEST']._serialized_end=1114
+  _globals['_SETPOLICYREQUEST']._serialized_start=1117
+  _globals['_SETPOLICYREQUEST']._serialized_end=1276
+  _globals['_POLICYSERVICE']._serialized_start=1279
+  _globals['_POLICYSERVICE']._serialized_end=1637
 # @@protoc_insertion_point(module_scope)
