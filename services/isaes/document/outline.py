@@ -1,13 +1,14 @@
 """What a report says and in what order, chosen and worded once for every format that lays it out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from isaes.document.assembly import gaps
+from isaes.document.bibliography import conflicts
 from isaes.document.values import values_of
 from isaes.sdk.analysis import Analysis, Estimate, Finding, Rows
-from isaes.sdk.claim import BoundNumber
+from isaes.sdk.claim import BoundNumber, Claim
 from isaes.sdk.dataset import Dataset
 from isaes.sdk.figure import Figure
 from isaes.sdk.numbers import format_measurement, format_number
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 FIGURES, MAX_FIGURES = 3, 9
 """Each takes tens of milliseconds to draw, so only a problem or a claim earns one beyond the first few."""
+MAX_SELECTED = 24
 MAX_ANALYSES = 60
 MAX_ROWS = 150
 MAX_VALUES = 40
@@ -31,6 +33,14 @@ VERDICTS = {
     "failed": ("Failed", "fail", "The run crashed or diverged, so no averages are given."),
 }
 """Each verdict's name, the finding status whose colour it takes, and its meaning."""
+LEAD_INS = {
+    "supports": "",
+    "challenges": "Contradicted:",
+    "mixed": "Only partly supported:",
+    "not_comparable": "Cannot be compared:",
+    "insufficient": "Not established:",
+}
+"""Put before a claim's text, so that what the evidence does not support never reads as a finding."""
 SEVERITY = ("fail", "warn", "insufficient", "note", "pass")
 ENDINGS = {"crashed": "Crashed", "cut_short": "Cut short", "finished": "Finished"}
 """Worst first."""
@@ -86,6 +96,17 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Contradiction:
+    """Something that speaks against the run, a claim or a source."""
+
+    kind: str
+    """A finding's status, a claim's assessment, `conflict` or `retracted`."""
+    text: str
+    refers_to: Sequence[str]
+    """Ids of claims, analyses and sources."""
+
+
+@dataclass(frozen=True)
 class Outline:
     report: Report
     verdict: tuple[str, str, str]
@@ -97,9 +118,10 @@ class Outline:
     """What was left unchecked or unread."""
     results: Some[Result]
     plates: Sequence[Plate]
-    """The first belongs on page one."""
+    """The first belongs on page one. The figures of one analysis follow each other."""
     undrawn: int
     evidence: Some[Evidence]
+    contradictions: Some[Contradiction]
     unfinished: Some[Analysis]
     methods: str
     references: Sequence[str]
@@ -115,10 +137,14 @@ def outline(report: Report) -> Outline:
     hashes = {file.file: file.sha256 for run in runs for file in run.files}
     cited = _cited(report)
     ranked = _by_importance(report, findings, cited)
-    chosen = {analysis.id for analysis in ranked[:MAX_ANALYSES]} | set(cited)
+    chosen = {analysis.id for analysis in ranked[:MAX_ANALYSES]} | {*cited, *report.figures}
     shown = [analysis for analysis in report.analyses if analysis.id in chosen]
     troubled = [finding.analysis for finding in findings if finding.status in ("fail", "warn")]
-    plates = _plates([analysis for analysis in ranked if analysis.id in chosen], {*cited, *troubled})
+    drawn = _figures([analysis for analysis in ranked if analysis.id in chosen], {*cited, *troubled})
+    if report.figures:
+        drawn = _selected(report, drawn)
+    plates = [Plate(number, figure, analysis) for number, (analysis, figure) in enumerate(drawn, 1)]
+    quoted = {(number.analysis, number.path) for number in _numbers(report)}
     endings = sorted(report.progress, key=lambda progress: list(ENDINGS).index(progress.ending))
     completed = [analysis for analysis in report.analyses if analysis.status == "completed"]
     results = some(report.estimates)
@@ -132,7 +158,8 @@ def outline(report: Report) -> Outline:
         results=Some([_result(each, datasets.get(each.dataset)) for each in results.shown], results.more),
         plates=plates,
         undrawn=sum(len(analysis.figures) for analysis in report.analyses) - len(plates),
-        evidence=Some([_evidence(each, datasets, hashes) for each in shown], len(report.analyses) - len(shown)),
+        evidence=Some([_evidence(each, datasets, hashes, quoted) for each in shown], len(report.analyses) - len(shown)),
+        contradictions=some(list(_contradictions(report))),
         unfinished=some([analysis for analysis in report.analyses if analysis.status != "completed"]),
         methods=" ".join(some(_once(analysis.procedure for analysis in completed)).shown),
         references=some(_once(reference for analysis in completed for reference in analysis.references)).shown,
@@ -153,9 +180,13 @@ def spans(text: str, numbers: Iterable[BoundNumber], field: str) -> list[tuple[s
     return [*parts, (text[position:], None)]
 
 
+def _numbers(report: Report) -> list[BoundNumber]:
+    groups = [report.numbers, *(each.numbers for each in report.claims), *(each.numbers for each in report.decisions)]
+    return [number for group in (*groups, *(each.numbers for each in report.followups)) for number in group]
+
+
 def _cited(report: Report) -> list[str]:
-    numbers = (*report.numbers, *(number for each in report.claims for number in each.numbers))
-    numbers += tuple(number for decision in report.decisions for number in decision.numbers)
+    numbers = _numbers(report)
     return _once([*(name for claim in report.claims for name in claim.analyses), *(each.analysis for each in numbers)])
 
 
@@ -179,15 +210,60 @@ def _by_importance(report: Report, findings: Sequence[Finding], cited: Sequence[
     return [analyses[name] for name in order if name in analyses]
 
 
-def _plates(ranked: Sequence[Analysis], needed: set[str]) -> list[Plate]:
-    """Every analysis's main figure comes before any second one."""
-    plates: list[Plate] = []
+def _figures(ranked: Sequence[Analysis], needed: set[str]) -> list[tuple[Analysis, Figure]]:
+    """Every analysis's main figure gets room before any second one, which then stands beside its first."""
+    drawn: list[tuple[Analysis, Figure]] = []
     candidates = [(place, each, figure) for each in ranked for place, figure in enumerate(each.figures)]
     for _, analysis, figure in sorted(candidates, key=lambda candidate: candidate[0]):
-        room = len(plates) < (MAX_FIGURES if analysis.id in needed else FIGURES)
-        if room and all(plate.figure != figure for plate in plates):
-            plates.append(Plate(len(plates) + 1, figure, analysis))
-    return plates
+        room = len(drawn) < (MAX_FIGURES if analysis.id in needed else FIGURES)
+        if room and all(other != figure for _, other in drawn):
+            drawn.append((analysis, figure))
+    order = [analysis.id for analysis in ranked]
+    return sorted(drawn, key=lambda pair: order.index(pair[0].id))
+
+
+def _selected(report: Report, usual: Sequence[tuple[Analysis, Figure]]) -> list[tuple[Analysis, Figure]]:
+    """The investigator's choice, then every usual figure that shows a problem or qualifies a claim."""
+    analyses = {analysis.id: analysis for analysis in report.analyses}
+    adverse = {name for claim in report.claims if _is_qualified(claim) for name in claim.analyses}
+    adverse |= {finding.analysis for finding in report.findings if finding.status in ("fail", "warn")}
+    adverse |= {
+        each.id
+        for each in report.analyses
+        if each.status != "completed" or any(finding.status in ("fail", "warn") for finding in each.findings)
+    }
+    chosen = [(analyses[name], figure) for name in report.figures for figure in analyses[name].figures]
+    chosen = chosen[:MAX_SELECTED]
+    return chosen + [pair for pair in usual if pair[0].id in adverse and pair not in chosen]
+
+
+def _is_qualified(claim: Claim) -> bool:
+    return claim.assessment != "supports" or bool(claim.caveats)
+
+
+def _contradictions(report: Report) -> Iterator[Contradiction]:
+    """Failed checks include those of an investigator's analyses, whether or not it made a claim of them."""
+    for place, claim in enumerate(report.claims):
+        if claim.assessment in ("challenges", "mixed"):
+            text = f"{LEAD_INS[claim.assessment]} “{claim.text}”"
+            yield Contradiction(claim.assessment, text, (claim.id, *claim.analyses, *claim.citations))
+        for other in conflicts(claim, report.claims[:place]):
+            text = f"One claim has two assessments, {other.assessment} and {claim.assessment}; both stand."
+            yield Contradiction("conflict", text.replace("_", " "), (other.id, claim.id))
+    failed = [(each.analysis, each) for each in report.findings]
+    failed += [
+        (analysis.id, each)
+        for analysis in report.analyses
+        if report.standing[analysis.id] == "exploratory"
+        for each in analysis.findings
+    ]
+    for name, finding in dict.fromkeys(failed):
+        if finding.status == "fail":
+            accepted = f" Accepted: {finding.accepted}" if finding.accepted else ""
+            yield Contradiction("fail", finding.summary + accepted, (name,))
+    for source in report.sources:
+        if source.work.standing == "retracted":
+            yield Contradiction("retracted", f"“{source.label}” has been retracted.", (source.id,))
 
 
 def _extent(progress: Progress) -> str:
@@ -213,7 +289,9 @@ def _window(start: int, stop: int) -> str:
     return f"{start + 1:,}–{stop:,}" if stop > start else "none"
 
 
-def _evidence(analysis: Analysis, datasets: dict[str, Dataset], hashes: dict[str, str]) -> Evidence:
+def _evidence(
+    analysis: Analysis, datasets: dict[str, Dataset], hashes: dict[str, str], quoted: set[tuple[str | None, str | None]]
+) -> Evidence:
     def source(rows: Rows) -> Source:
         file = datasets[rows.dataset].file if rows.dataset in datasets else None
         columns = ", ".join(rows.columns[:8]) + (" …" if len(rows.columns) > 8 else "")
@@ -221,7 +299,8 @@ def _evidence(analysis: Analysis, datasets: dict[str, Dataset], hashes: dict[str
 
     used = some(analysis.used, 8)
     defined = (value for value in values_of(analysis) if value.content is not None)
-    values = some(sorted(defined, key=lambda value: value.siblings > 1), MAX_VALUES)
+    ordered = sorted(defined, key=lambda value: ((analysis.id, value.path) not in quoted, value.siblings > 1))
+    values = some(ordered, MAX_VALUES)
     return Evidence(
         analysis,
         Some([source(rows) for rows in used.shown], used.more),

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from isaes.document.bibliography import IDENTITY, conflicts, entry
-from isaes.document.outline import VERDICTS, outline, some, spans
+from isaes.document.outline import LEAD_INS, VERDICTS, outline, some, spans
 from isaes.document.standing import MEANINGS
 from isaes.sdk.figure import Figure
 from isaes.sdk.numbers import format_measurement, format_number
@@ -27,7 +27,10 @@ def render_page(report: Report) -> str:
         report=report,
         standings=MEANINGS,
         titles={analysis.id: analysis.title for analysis in report.analyses},
-        anchors={evidence.analysis.id for evidence in contents.evidence.shown},
+        anchors={evidence.analysis.id: evidence for evidence in contents.evidence.shown},
+        claims={claim.id: claim for claim in report.claims},
+        citations={citation.id: citation for citation in report.citations},
+        sources={source.id: source for source in report.sources},
         described={dataset.name: dataset.description for dataset in report.datasets},
         parameters=some(sorted(report.parameters, key=lambda parameter: parameter.name not in linked)),
         style=Markup(style),
@@ -45,7 +48,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.globals.update(some=some, spans=spans, svg=_svg, verdicts=VERDICTS, measurement=format_measurement)
-    environment.globals.update(conflicts=conflicts, entry=entry, identity=IDENTITY)
+    environment.globals.update(conflicts=conflicts, entry=entry, identity=IDENTITY, lead_ins=LEAD_INS)
     environment.filters.update(number=_number, words=lambda name: name.replace("_", " "))
     return environment.get_template("report.html")
 

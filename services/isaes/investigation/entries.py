@@ -42,6 +42,7 @@ class Presented(Record):
     numbers: tuple[BoundNumber, ...]
     evidence_sha256: str
     files: tuple[File, ...]
+    figures: tuple[str, ...] = ()
 
 
 class Finished(Record):

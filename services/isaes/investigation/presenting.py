@@ -16,7 +16,8 @@ def conclusions_of(state: State, **fields: Any) -> Conclusions:
     found["followups"] = [child.record for child in state.children]
     found |= {"sources": list(state.sources.values()), "citations": list(state.citations.values())}
     if state.presentations:
-        found |= {"title": state.presentations[-1].title, "numbers": state.presentations[-1].numbers}
+        latest = state.presentations[-1]
+        found |= {"title": latest.title, "numbers": latest.numbers, "figures": latest.figures}
     if state.finish:
         found |= state.finish.model_dump() | {"numbers": found["numbers"] + state.finish.numbers}
     return Conclusions(**found | fields)

@@ -61,6 +61,8 @@ class Conclusions(Record):
     title: str = ""
     summary: str = ""
     """The investigator's answer to the question."""
+    figures: tuple[str, ...] = ()
+    """The analyses whose figures the investigator chose to show, in order. Those that show a problem are added."""
     claims: tuple[Claim, ...] = ()
     sources: tuple[Source, ...] = ()
     citations: tuple[Citation, ...] = ()

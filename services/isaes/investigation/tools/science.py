@@ -161,11 +161,18 @@ async def analyze(case: Case, arguments: Analyze) -> Done:
 
 class Present(Arguments):
     title: Text = Field(max_length=200, description="States the main finding.")
+    figures: list[str] = Field(
+        [], max_length=12, description="Analyses to plot, in order. Problems are always plotted."
+    )
 
 
 async def present(case: Case, arguments: Present) -> Done:
     state = case.state
     bound = case.bind({"title": arguments.title}, await claimed(case), case.claimed_citations)
+    chosen = await case.analyses(dict.fromkeys(arguments.figures))
+    if bare := [each.id for each in chosen if not each.figures]:
+        raise BadInput(f"{bare[0]} has no figure to select; leave it out of `figures`.")
+    bound["figures"] = tuple(dict.fromkeys(arguments.figures))
     _, files = await presenting.present(case, case.key, status="running", **bound)
     number = len(state.presentations) + 1
     presentation = Presented(id=f"V{number}", evidence_sha256=state.evidence_sha256, files=tuple(files), **bound)
