@@ -51,7 +51,7 @@ def sweep():
 def partial():
     claim = {"claim": "E is conserved.", "assessment": "insufficient", "rationale": "Not yet examined."}
     model = ScriptedModel([[PLAN, ("investigate_assess", claim)], *[[PLAN]] * 9])
-    return _investigated(drifting_run, model, budgets={"max_tool_calls": 4})
+    return _investigated(drifting_run, model, share_with_provider=True, budgets={"max_tool_calls": 4})
 
 
 @cache
