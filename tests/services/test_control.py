@@ -1,5 +1,4 @@
 import asyncio
-import hashlib
 import io
 import itertools
 import json
@@ -12,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from isaes.cli.wiring import OWNER
-from isaes.document.archive import archive
+from isaes.document.bundle.archive import Archive
+from isaes.document.bundle.verifying import verify
 from isaes.investigation import ending
 from isaes.sdk.errors import Conflict
 from isaes.sdk.provider import ProviderError
@@ -165,11 +165,7 @@ async def test_a_partial_report_has_its_zip_and_promotes_no_presentation(tmp_pat
     script = [[PLAN, CLAIM, PRESENT, CLAIM], ProviderError("provider_key", "Bad key.")]
     async with open_lab(ScriptedModel(script)) as lab:
         files = await lab.client.reports(await lab.investigate(healthy_run(tmp_path), share_with_provider=True))
-    packed = files.pop("report.zip")
-    bundle = zipfile.ZipFile(io.BytesIO(packed))
-    listed = {each["name"]: each["sha256"] for each in json.loads(bundle.read("manifest.json"))["files"]}
-    assert listed == {name: hashlib.sha256(files[name]).hexdigest() for name in ("report.json", "report.html")}
-    assert {name: bundle.read(name) for name in files} == files
-    assert {member.date_time for member in bundle.infolist()} == {(1980, 1, 1, 0, 0, 0)}
-    assert archive(dict(reversed(files.items())), "partial-report") == packed
+    bundle = zipfile.ZipFile(io.BytesIO(files.pop("report.zip")))
+    assert {name: bundle.read(name) for name in ("report.json", "report.html")} == files
+    assert verify(Archive(bundle)).problems == []
     assert any("is stale" in each for each in json.loads(files["report.json"])["limitations"])

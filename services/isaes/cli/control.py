@@ -6,11 +6,12 @@ import sys
 from pathlib import Path
 
 from isaes.cli.client import Client
-from isaes.cli.delivery import INCOMPLETE, check_writable, write_files
+from isaes.cli.delivery import INCOMPLETE, check_writable, print_exports, write_files
 from isaes.cli.following import unreported
 from isaes.cli.investigate import see_through
 from isaes.cli.terminal import print_report, print_rows
 from isaes.cli.wiring import OWNER, embedded
+from isaes.document.formats import failures
 from isaes.runtime.messages import to_json
 from isaes.runtime.settings import load_settings
 from isaes_protos.investigation.v1.investigation_pb2 import Investigation, InvestigationId
@@ -40,7 +41,8 @@ def continue_command(investigation_id: str, *, retry: bool, out: Path | None, as
         print_report(json.loads(files["report.json"]), written)
         if not out:
             print(f"To write its reports, run `isaes show {investigation.id} --out DIR`.")
-    return 0 if investigation.status == "completed" else INCOMPLETE
+    print_exports(files, aside=as_json)
+    return 0 if investigation.status == "completed" and not failures(files) else INCOMPLETE
 
 
 async def _stop(investigation_id: str, cancel: bool) -> Investigation:

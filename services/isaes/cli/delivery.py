@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from isaes.cli.terminal import print_report
-from isaes.document.formats import FORMATS
+from isaes.cli.terminal import complain, print_report
+from isaes.document.formats import FAILED, FORMATS, failures
 from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import VERDICTS
 
@@ -43,8 +43,8 @@ class Delivery:
 
     @property
     def needed_formats(self) -> list[str]:
-        """JSON always, since the summary and the exit code come from it."""
-        return list(dict.fromkeys(["json", *self.formats]))
+        """JSON always, since the summary and the exit code come from it. A bundle holds all the others."""
+        return list(FORMATS if "zip" in self.formats else dict.fromkeys(["json", *self.formats]))
 
     def deliver(self, files: Mapping[str, bytes]) -> int:
         """Writes the formats that were asked for, prints the summary, and returns the exit code."""
@@ -54,17 +54,17 @@ class Delivery:
             sys.stdout.buffer.write(files["report.json"])
         else:
             print_report(report, written)
-        if report["status"] != "completed":
+        print_exports(self._wanted(files), aside=self.as_json)
+        if report["status"] != "completed" or failures(self._wanted(files)):
             return INCOMPLETE
         order: tuple[str, ...] = VERDICTS
         return VERDICT_REACHED if self.fail_on and order.index(report["verdict"]) >= order.index(self.fail_on) else 0
 
     def write(self, files: Mapping[str, bytes]) -> list[Path]:
-        everything = self.formats == FORMATS
-        wanted = {
-            name: each for name, each in files.items() if everything or name.removeprefix("report.") in self.formats
-        }
-        return write_files(self.out or self._new_folder(), wanted)
+        return write_files(self.out or self._new_folder(), self._wanted(files))
+
+    def _wanted(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
+        return {name: each for name, each in files.items() if name.split(".")[1] in self.formats}
 
     def _new_folder(self) -> Path:
         parent = _default_parent(self.run)
@@ -78,6 +78,16 @@ class Delivery:
         return parent / stem
 
 
+def print_exports(files: Mapping[str, bytes], *, aside: bool) -> None:
+    """The bundle's digest, and each export that failed. `aside` keeps standard output for JSON."""
+    if "report.zip" in files:
+        from isaes.document.bundle.archive import digest_of
+
+        print(f"Manifest digest {digest_of(files['report.zip'])}", file=sys.stderr if aside else sys.stdout)
+    for failure in failures(files):
+        complain(failure)
+
+
 def write_files(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     """Each file appears whole or not at all, and replaces a link of its name instead of writing through it."""
     with _writing(folder):
@@ -87,6 +97,11 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
             try:
                 draft.write_bytes(content)
                 draft.replace(folder / name)
+                if name.startswith("report."):
+                    # An earlier run's file must not pass for one that failed now, nor its note outlive the failure.
+                    (folder / (name.removesuffix(FAILED) if name.endswith(FAILED) else name + FAILED)).unlink(
+                        missing_ok=True
+                    )
             finally:
                 draft.unlink(missing_ok=True)
     return [folder / name for name in files]

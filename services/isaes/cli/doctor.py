@@ -13,7 +13,7 @@ from typing import Literal
 from isaes.cli.probe import probe
 from isaes.cli.report import make_report
 from isaes.cli.terminal import print_rows
-from isaes.document.formats import FORMATS, render
+from isaes.document.formats import RENDERED, render_one
 from isaes.executor.pool import Pool
 from isaes.executor.profiles import profile
 from isaes.investigation.asking import connect
@@ -110,10 +110,10 @@ def _exports() -> Iterator[Check]:
         sample = Path(folder) / "sample.csv"
         sample.write_text("time,energy\n" + "".join(f"{row},{row**3 % 101}\n" for row in range(500)))
         report = None
-        for name in FORMATS:
+        for name in RENDERED:
             try:
                 report = report or make_report(sample, None, None)
-                size = sum(map(len, render(report, [name]).values()))
+                size = len(render_one(report, name))
             except Exception as error:  # noqa: BLE001 - each library fails in its own way
                 yield Check(f"export {name}", "fail", f"{type(error).__name__}: {error}", REINSTALL)
             else:

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from isaes.cli.client import Client
-from isaes.cli.delivery import write_files
+from isaes.cli.delivery import print_exports, write_files
 from isaes.cli.terminal import print_rows, print_table
 from isaes.cli.wiring import OWNER, embedded
 from isaes.runtime.messages import to_json
@@ -31,6 +31,7 @@ def list_command(as_json: bool) -> None:
 def show_command(investigation_id: str, as_json: bool, out: Path | None) -> None:
     investigation, files = asyncio.run(_one(investigation_id, with_reports=out is not None))
     written = write_files(out, files) if out else []
+    print_exports(files, aside=True)
     if as_json:
         print(json.dumps(to_json(investigation), indent=2))
         return

@@ -240,6 +240,22 @@ def cancel(investigation: Id, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def verify(
+    bundle: Annotated[Path, typer.Argument(metavar="BUNDLE.zip", help="A report.zip.", readable=False)],
+    replay: Annotated[bool, typer.Option("--replay", help="Also compute the analyses again.")] = False,
+    digest: Annotated[str | None, typer.Option(metavar="SHA256", help="The manifest digest that it must have.")] = None,
+    inputs: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The run, for inputs listed only by hash.", readable=False)
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a bundle offline: its hashes, numbers, quotations and rendered files."""
+    from isaes.cli.verify import verify_command
+
+    raise typer.Exit(verify_command(bundle, digest, inputs, replaying=replay, as_json=as_json))
+
+
+@app.command()
 def service(name: Annotated[str, typer.Argument(help="Which service, such as policy.")]) -> None:
     """Run one service of a cluster, over gRPC and NATS."""
     from isaes.cli.cluster import service_command

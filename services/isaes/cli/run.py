@@ -12,6 +12,7 @@ from isaes.cli.terminal import complain, print_progress
 from isaes.cli.wiring import Embedded
 from isaes.document.assembly import assemble
 from isaes.document.formats import render
+from isaes.presentation.bundling import packer
 from isaes.sdk.errors import BadInput, Conflict
 from isaes.sdk.examination import Examination
 from isaes.sdk.reader import RunFile
@@ -69,7 +70,8 @@ async def _render(services: Embedded, client: Client, report: Report, delivery: 
     blobs, project = services.runtime.blobs, client.actor.project
     view = await blobs.load(project, report.view_sha256, View)
     examination = await blobs.load(project, view.examination_sha256, Examination)
-    return render(assemble(examination, report.run_name), delivery.needed_formats)
+    pack = await packer(services.runtime, report, client.actor) if "zip" in delivery.formats else None
+    return render(assemble(examination, report.run_name), delivery.needed_formats, pack)
 
 
 def _values(local: LocalRun, assignments: list[str]) -> Json:

@@ -32,7 +32,7 @@ def bind_quotations(
         words = text[start:end].strip(" ,.;:")
         if not typed[start:end].strip("\0 ,.;:"):
             continue
-        if cited := next((each for each in citations if _says(each.quote, words)), None):
+        if cited := next((each for each in citations if says(each.quote, words)), None):
             if "\0" not in typed[start:end]:
                 yield BoundNumber(field=field, start=start, end=end, kind="quotation", citation=cited.id)
         elif not any(_has(each, words) for each in retained):
@@ -75,7 +75,7 @@ def _same_unit(literal: Literal, stated: Literal, citation: Citation) -> bool:
     return literal.unit in (None, stated.unit) or (not stated.unit and names_unit(citation, literal.unit or ""))
 
 
-def _says(quote: str, words: str) -> bool:
+def says(quote: str, words: str) -> bool:
     """A sentence may take a quotation's first letter in either case."""
     forms = (words, words[:1].swapcase() + words[1:])
     return any(_has(quote, each) or isinstance(find_quotation(each, quote), Span) for each in forms)

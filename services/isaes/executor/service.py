@@ -13,21 +13,17 @@ from isaes.executor.generated.order import PRELOAD
 from isaes.executor.parquet import RetainedTables, to_parquet
 from isaes.executor.pool import Pool
 from isaes.executor.profiles import profile
-from isaes.executor.programs import as_run, ending_of, run_program, variables
+from isaes.executor.programs import run_program, variables
+from isaes.executor.readings import Seen, views_of
 from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
 from isaes.science.analysis import analyse
-from isaes.science.config import Config, parse_config
-from isaes.science.examination import examine_with_tables
-from isaes.science.holdout import has_holdouts, protected_files, read_for_investigator
-from isaes.science.reading import read_files, read_run
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import Examination
 from isaes.sdk.expectation import Expectation
 from isaes.sdk.method import Subject
 from isaes.sdk.reader import Folder, RunFile
-from isaes.sdk.reading import Reading
 from isaes.sdk.run import Manifest, ProgramReceipt, View
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.executor.v1.executor_pb2 import (
@@ -66,32 +62,11 @@ class ExecutorServicer(Servicer, ExecutorService):
 
     async def examine(self, request: ExamineRequest, actor: Actor) -> Examined:
         manifest = await self.blobs.load(actor.project, request.manifest_sha256, Manifest)
-        config = as_run(parse_config(manifest.config.encode(), "isaes.toml"), manifest.parameters)
         files = (RunFile(file.file, self.blobs.path(actor.project, file.sha256), file.size) for file in manifest.files)
         folder = Folder({file.name: file for file in files}, manifest.skipped)
-        readers = self.runtime.plugins.readers
-
-        receipt = await self._receipt(manifest, actor)
-        try:
-            reading = await asyncio.to_thread(read_run, folder, config, readers)
-        except BadInput:
-            if not (receipt and receipt.failure):
-                raise
-            # The program failed before it wrote what was declared, and that failure is what there is to report.
-            reading = await asyncio.to_thread(read_files, folder, readers)
-        reading.progress += ending_of(receipt, reading, withheld=False)
-        withholds = has_holdouts(manifest, config)
-        # The investigator's analyses are always A1, A2, ...; where it may not see these, they take another letter.
-        whole = await self._view(reading, config, manifest, actor, prefix="R" if withholds else "A")
-        if not withholds:
-            return Examined(view_sha256=whole, investigator_view_sha256=whole)
-        copies = protected_files(manifest, config, reading)
-        reading = await asyncio.to_thread(read_for_investigator, folder, config, readers, copies)
-        reading.progress += ending_of(receipt, reading, withheld=True)
-        # A target or a reason may quote a holdout.
-        config = config.model_copy(update={"overrides": [], "accepted": []})
-        permitted = await self._view(reading, config, manifest, actor, prefix="A", withholds=True)
-        return Examined(view_sha256=whole, investigator_view_sha256=permitted)
+        views = views_of(manifest, await self._receipt(manifest, actor), folder, self.runtime.plugins)
+        digests = [await self._retain(seen, actor) for seen in await asyncio.to_thread(list, views)]
+        return Examined(view_sha256=digests[0], investigator_view_sha256=digests[-1])
 
     async def analyse(self, request: AnalyseRequest, actor: Actor) -> Analysed:
         async def work() -> tuple[Analysed, list[str]]:
@@ -159,26 +134,13 @@ class ExecutorServicer(Servicer, ExecutorService):
             return None
         return await self.blobs.load(actor.project, manifest.receipt_sha256, ProgramReceipt)
 
-    async def _view(
-        self,
-        reading: Reading,
-        config: Config,
-        manifest: Manifest,
-        actor: Actor,
-        *,
-        prefix: str,
-        withholds: bool = False,
-    ) -> str:
-        examination, tables = await asyncio.to_thread(
-            examine_with_tables, reading, config, manifest.question, self.runtime.plugins, prefix
-        )
-        examination = examination.model_copy(update={"executed": manifest.receipt_sha256 is not None})
-        digests = await self.blobs.put(actor.project, map(to_parquet, tables))
+    async def _retain(self, seen: Seen, actor: Actor) -> str:
+        digests = await self.blobs.put(actor.project, map(to_parquet, seen.tables))
         view = View(
-            examination_sha256=await self.blobs.save(actor.project, examination),
-            tables={table.dataset.name: digest for table, digest in zip(tables, digests, strict=True)},
-            withholds=withholds,
-            variables=variables(config, withheld=withholds),
+            examination_sha256=await self.blobs.save(actor.project, seen.examination),
+            tables={table.dataset.name: digest for table, digest in zip(seen.tables, digests, strict=True)},
+            withholds=seen.withholds,
+            variables=variables(seen.config, withheld=seen.withholds),
         )
         return await self.blobs.save(actor.project, view)
 

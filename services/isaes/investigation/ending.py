@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Iterable
 
+from isaes.document.formats import FORMATS, LIGHT
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Ended, File
-from isaes.investigation.presenting import present
+from isaes.investigation.presenting import failed_exports, present
 from isaes.investigation.stops import REQUESTS, Stop
 from isaes.sdk.record import Json
 
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 
 async def complete(case: Case) -> None:
     await case.journal.intend()
-    _, files = await present(case)
+    _, files = await present(case, FORMATS)
     charges = {"artifact_bytes": sum(file.size for file in files)}
     case.budget.admit(charges)
     await case.journal.commit(
@@ -22,6 +23,7 @@ async def complete(case: Case) -> None:
         status="completed",
         stage="done",
         requested="",
+        next_step=" ".join(await failed_exports(case, files)),
         artifacts=_artifacts(case, "", files),
     )
 
@@ -54,7 +56,7 @@ async def _stop_unless_overtaken(case: Case, cause: Stop, requested: str) -> str
     try:
         snapshot, files = await present(
             case,
-            partial=True,
+            (*LIGHT, "zip"),
             status=cause.status,
             stop_reason=cause.reason,
             next_step=next_step,
@@ -62,6 +64,7 @@ async def _stop_unless_overtaken(case: Case, cause: Stop, requested: str) -> str
             limitations=_limitations(case),
         )
         folder = f"partial-reports/{snapshot}/"
+        next_step = " ".join([next_step, *await failed_exports(case, files)])
     except Exception as error:
         log.exception("The partial report of %s could not be written.", case.row.id)
         next_step += f" No partial report could be written: {error}"

@@ -1,13 +1,21 @@
 """Hands the presentation service an immutable snapshot of an investigation."""
 
+import asyncio
+from collections.abc import Sequence
 from typing import Any
 
+from isaes.document.formats import FAILED
 from isaes.investigation.case import Case
-from isaes.investigation.entries import File
+from isaes.investigation.entries import ENTRY, File
+from isaes.investigation.journal import read_entries
 from isaes.investigation.state import State
 from isaes.runtime.messages import to_json
+from isaes.sdk.bundle import Logbook
 from isaes.sdk.report import Conclusions, Provenance, Snapshot
 from isaes_protos.presentation.v1.presentation_pb2 import PresentRequest
+
+PRIVATE: Any = {"endpoint": True, "message": True, "reply": {"native"}}
+"""Kept out of a bundle's journal: a provider's address, errors and raw turns may hold credentials."""
 
 
 def conclusions_of(state: State, **fields: Any) -> Conclusions:
@@ -23,9 +31,7 @@ def conclusions_of(state: State, **fields: Any) -> Conclusions:
     return Conclusions(**found | fields)
 
 
-async def present(
-    case: Case, key: str | None = None, *, partial: bool = False, **fields: Any
-) -> tuple[str, list[File]]:
+async def present(case: Case, formats: Sequence[str], key: str | None = None, **fields: Any) -> tuple[str, list[File]]:
     """The snapshot's hash and its rendered files. Without a key, the snapshot itself identifies the call."""
     state, row = case.state, case.row
     provenance = Provenance(
@@ -44,7 +50,27 @@ async def present(
     )
     digest = await case.runtime.blobs.save(case.actor.project, snapshot)
     request = PresentRequest(
-        key=key or f"{row.id}/{digest}", report_id=row.report_id, snapshot_sha256=digest, partial=partial
+        key=key or f"{row.id}/{digest}", report_id=row.report_id, snapshot_sha256=digest, formats=formats
     )
+    if "zip" in formats:
+        request.logbook_sha256 = await case.runtime.blobs.save(case.actor.project, await _logbook(case))
+        request.room_bytes = case.budget.left("artifact_bytes")
     presentation = await case.runtime.peers.presentation.present(request, case.actor)
     return digest, [File(name=file.name, sha256=file.sha256, size=file.size) for file in presentation.artifacts]
+
+
+async def failed_exports(case: Case, files: Sequence[File]) -> list[str]:
+    """A sentence for each."""
+    notes = [file.sha256 for file in files if file.name.endswith(FAILED)]
+    return [
+        (await asyncio.to_thread(case.runtime.blobs.read, case.actor.project, each)).decode().strip() for each in notes
+    ]
+
+
+async def _logbook(case: Case) -> Logbook:
+    rows = await case.runtime.database.read(lambda connection: read_entries(connection, case.row.id))
+    return Logbook(
+        entries=tuple(
+            {"at": row.at} | ENTRY.validate_json(row.entry).model_dump(mode="json", exclude=PRIVATE) for row in rows
+        )
+    )

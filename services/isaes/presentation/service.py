@@ -5,9 +5,9 @@ import contextlib
 
 from sqlalchemy import Connection, select
 
-from isaes.document.archive import archive
 from isaes.document.assembly import assemble
-from isaes.document.formats import FORMATS, render
+from isaes.document.formats import render
+from isaes.presentation.bundling import packer
 from isaes.presentation.tables import reports
 from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.events import Handlers, emit
@@ -15,6 +15,7 @@ from isaes.runtime.idempotency import once
 from isaes.runtime.messages import from_row
 from isaes.runtime.references import Node, blob, refer
 from isaes.runtime.service import Servicer
+from isaes.sdk.bundle import Logbook
 from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import Examination
 from isaes.sdk.report import Snapshot
@@ -30,8 +31,6 @@ from isaes_protos.presentation.v1.presentation_pb2 import (
 )
 from isaes_protos.presentation.v1.presentation_pb2_api import PresentationService
 from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, RunCompleted
-
-PARTIAL_FORMATS = ("json", "html")
 
 
 class PresentationServicer(Servicer, PresentationService):
@@ -77,14 +76,15 @@ class PresentationServicer(Servicer, PresentationService):
             )
             examination = await self._examination(row.view_sha256, actor)
             snapshot = await self.blobs.load(actor.project, request.snapshot_sha256, Snapshot)
-            formats = PARTIAL_FORMATS if request.partial else FORMATS
             drawn = (figure for each in snapshot.analyses if each.program for figure in each.program.compositions)
             images = (self.blobs.read(actor.project, figure.png_sha256) for figure in drawn)
+            pack = None
+            if "zip" in request.formats:
+                logbook = await self.blobs.load(actor.project, request.logbook_sha256, Logbook)
+                pack = await packer(self.runtime, from_row(row, Report), actor, logbook, request.room_bytes)
             files = await asyncio.to_thread(
-                lambda: render(assemble(examination, row.run_name, snapshot, images), formats)
+                lambda: render(assemble(examination, row.run_name, snapshot, images), request.formats, pack)
             )
-            if request.partial:
-                files["report.zip"] = await asyncio.to_thread(archive, files, "partial-report")
             digests = await self.blobs.put(actor.project, files.values())
             artifacts = [
                 Artifact(name=name, sha256=digest, size=len(content))

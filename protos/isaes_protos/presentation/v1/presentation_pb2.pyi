@@ -35,16 +35,20 @@ class PrepareReportRequest(_message.Message):
     def __init__(self, run_id: _Optional[str] = ...) -> None: ...
 
 class PresentRequest(_message.Message):
-    __slots__ = ("key", "report_id", "snapshot_sha256", "partial")
+    __slots__ = ("key", "report_id", "snapshot_sha256", "formats", "logbook_sha256", "room_bytes")
     KEY_FIELD_NUMBER: _ClassVar[int]
     REPORT_ID_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOT_SHA256_FIELD_NUMBER: _ClassVar[int]
-    PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    FORMATS_FIELD_NUMBER: _ClassVar[int]
+    LOGBOOK_SHA256_FIELD_NUMBER: _ClassVar[int]
+    ROOM_BYTES_FIELD_NUMBER: _ClassVar[int]
     key: str
     report_id: str
     snapshot_sha256: str
-    partial: bool
-    def __init__(self, key: _Optional[str] = ..., report_id: _Optional[str] = ..., snapshot_sha256: _Optional[str] = ..., partial: _Optional[bool] = ...) -> None: ...
+    formats: _containers.RepeatedScalarFieldContainer[str]
+    logbook_sha256: str
+    room_bytes: int
+    def __init__(self, key: _Optional[str] = ..., report_id: _Optional[str] = ..., snapshot_sha256: _Optional[str] = ..., formats: _Optional[_Iterable[str]] = ..., logbook_sha256: _Optional[str] = ..., room_bytes: _Optional[int] = ...) -> None: ...
 
 class Presentation(_message.Message):
     __slots__ = ("artifacts",)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from isaes.document.formats import LIGHT
 from isaes.investigation import outline, presenting
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Analysed, Gains, Presented
@@ -173,10 +174,12 @@ async def present(case: Case, arguments: Present) -> Done:
     if bare := [each.id for each in chosen if not each.figures]:
         raise BadInput(f"{bare[0]} has no figure to select; leave it out of `figures`.")
     bound["figures"] = tuple(dict.fromkeys(arguments.figures))
-    _, files = await presenting.present(case, case.key, status="running", **bound)
+    _, files = await presenting.present(case, LIGHT, case.key, status="running", **bound)
     number = len(state.presentations) + 1
     presentation = Presented(id=f"V{number}", evidence_sha256=state.evidence_sha256, files=tuple(files), **bound)
     result = {"id": presentation.id, "files": [file.name for file in files]}
+    if failed := await presenting.failed_exports(case, files):
+        result["failed_exports"] = failed
     charges = {"artifact_bytes": sum(file.size for file in files)}
     return Done(result, "Prepared the presentation", Gains(presentation=presentation), charges)
 
