@@ -15,7 +15,7 @@ from isaes.runtime.settings import Settings
 from isaes.sdk.plugins import Plugins
 from isaes_protos.common.v1.common_pb2 import Actor
 
-OWNER = Actor(user="owner", project="local")
+OWNER = Actor(user="owner", project="local", role="admin", operator=True)
 """The one owner of a standalone installation."""
 
 

@@ -40,6 +40,10 @@ class Settings(BaseSettings):
     contact_email: str | None = Field(None, pattern=r"^[!-~]+@[!-~]+$")
     openalex_key: SecretStr | None = None
 
+    hosted: bool = False
+    encryption_keys: SecretStr | None = None
+    session_hours: float = Field(12, gt=0, le=8760)
+
     listen: str = "127.0.0.1:50051"
     peers: dict[str, str] = {}
     nats_url: SecretStr | None = None

@@ -25,19 +25,19 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#isaes_protos/common/v1/common.proto\x12\x0fisaes.common.v1\x1a google/protobuf/descriptor.proto\"&\n\x05\x41\x63tor\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\"6\n\x08\x41rtifact\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\"\x15\n\x05\x43hunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c*b\n\x06\x41\x63\x63\x65ss\x12\x0c\n\x08INTERNAL\x10\x00\x12\n\n\x06PUBLIC\x10\x01\x12\r\n\tSIGNED_IN\x10\x02\x12\n\n\x06VIEWER\x10\x03\x12\n\n\x06\x45\x44ITOR\x10\x04\x12\t\n\x05\x41\x44MIN\x10\x05\x12\x0c\n\x08OPERATOR\x10\x06:I\n\x06\x61\x63\x63\x65ss\x12\x1e.google.protobuf.MethodOptions\x18\xd1\x86\x03 \x01(\x0e\x32\x17.isaes.common.v1.Accessb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#isaes_protos/common/v1/common.proto\x12\x0fisaes.common.v1\x1a google/protobuf/descriptor.proto\"p\n\x05\x41\x63tor\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\x14\n\x0corganisation\x18\x04 \x01(\t\x12\x10\n\x08operator\x18\x05 \x01(\x08\x12\x12\n\nby_session\x18\x06 \x01(\x08\"6\n\x08\x41rtifact\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\"\x15\n\x05\x43hunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c*b\n\x06\x41\x63\x63\x65ss\x12\x0c\n\x08INTERNAL\x10\x00\x12\n\n\x06PUBLIC\x10\x01\x12\r\n\tSIGNED_IN\x10\x02\x12\n\n\x06VIEWER\x10\x03\x12\n\n\x06\x45\x44ITOR\x10\x04\x12\t\n\x05\x41\x44MIN\x10\x05\x12\x0c\n\x08OPERATOR\x10\x06:I\n\x06\x61\x63\x63\x65ss\x12\x1e.google.protobuf.MethodOptions\x18\xd1\x86\x03 \x01(\x0e\x32\x17.isaes.common.v1.Accessb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'isaes_protos.common.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ACCESS']._serialized_start=209
-  _globals['_ACCESS']._serialized_end=307
+  _globals['_ACCESS']._serialized_start=283
+  _globals['_ACCESS']._serialized_end=381
   _globals['_ACTOR']._serialized_start=90
-  _globals['_ACTOR']._serialized_end=128
-  _globals['_ARTIFACT']._serialized_start=130
-  _globals['_ARTIFACT']._serialized_end=184
-  _globals['_CHUNK']._serialized_start=186
-  _globals['_CHUNK']._serialized_end=207
+  _globals['_ACTOR']._serialized_end=202
+  _globals['_ARTIFACT']._serialized_start=204
+  _globals['_ARTIFACT']._serialized_end=258
+  _globals['_CHUNK']._serialized_start=260
+  _globals['_CHUNK']._serialized_end=281
 # @@protoc_insertion_point(module_scope)

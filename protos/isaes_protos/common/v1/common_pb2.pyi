@@ -26,12 +26,20 @@ ACCESS_FIELD_NUMBER: _ClassVar[int]
 access: _descriptor.FieldDescriptor
 
 class Actor(_message.Message):
-    __slots__ = ("user", "project")
+    __slots__ = ("user", "project", "role", "organisation", "operator", "by_session")
     USER_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    ORGANISATION_FIELD_NUMBER: _ClassVar[int]
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    BY_SESSION_FIELD_NUMBER: _ClassVar[int]
     user: str
     project: str
-    def __init__(self, user: _Optional[str] = ..., project: _Optional[str] = ...) -> None: ...
+    role: str
+    organisation: str
+    operator: bool
+    by_session: bool
+    def __init__(self, user: _Optional[str] = ..., project: _Optional[str] = ..., role: _Optional[str] = ..., organisation: _Optional[str] = ..., operator: _Optional[bool] = ..., by_session: _Optional[bool] = ...) -> None: ...
 
 class Artifact(_message.Message):
     __slots__ = ("name", "sha256", "size")
