@@ -33,7 +33,7 @@ def assessment(report, pattern):
 def test_the_example_shows_its_defect_its_onset_and_its_effect(investigate):
     report = investigate(EXAMPLE)
     assert report["verdict"] == "defective"
-    assert assessment(report, "energy .* is conserved") == "challenges"
+    assert assessment(report, "Energy .* is conserved") == "challenges"
     assert assessment(report, r"sets in near time 13\d\d Myr") == "supports"
     assert assessment(report, "No shift in mean semi_major_axis") == "challenges"
     assert any("not established" in each for each in report["limitations"])

@@ -137,7 +137,7 @@ def run(subject: Subject, request: Conserved) -> Outcome:
         },
         used=(series.used(),),
         findings=(finding,),
-        figures=(_figure(series, trend),),
+        figures=(_figure(series, tolerance, deviation),),
         procedure=(
             "Conservation was judged by the change of a least-squares line over the run and by the largest departure "
             "from the initial value, each as a fraction of a physical scale (Allen and Tildesley 2017)."
@@ -153,15 +153,18 @@ def _insufficient(request: Conserved, text: str, advice: str | None = None) -> O
     return Outcome(title=f"Conservation of {request.column}", status="insufficient", error=text, findings=(finding,))
 
 
-def _figure(series: Samples, trend: statistics.Trend) -> Figure:
+def _figure(series: Samples, tolerance: float, deviation: float) -> Figure:
     ends = (float(series.x[0]), float(series.x[-1]))
-    line = tuple(trend.intercept + trend.slope * x for x in ends)
+    # A band far wider than the data would flatten them.
+    band = (tolerance, tolerance) if 0 < tolerance < 5 * deviation else None
+    label = "start ± tolerance" if band else "start"
+    level = Series(label=label, style="reference", x=ends, y=(float(series.y[0]),) * 2, error=band)
     return Figure(
         title=f"{series.column} against {series.x_axis.label}",
-        caption="A conserved quantity would follow a level line.",
+        caption=f"A conserved quantity would stay {'inside the band' if band else 'near the dashed line'}.",
         x=series.x_axis,
         y=series.y_axis,
-        series=(curve(series.column, series.x, series.y), Series(label="fitted drift", style="fit", x=ends, y=line)),
+        series=(curve(series.column, series.x, series.y), level),
     )
 
 

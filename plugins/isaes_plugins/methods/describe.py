@@ -56,7 +56,7 @@ def run(subject: Subject, request: Window) -> Outcome:
 
 def _histogram(series: Samples, title: str) -> Figure:
     counts, edges = np.histogram(series.y, min(math.isqrt(len(series.y)), 60))
-    steps = Series(label="rows", x=tuple(edges.repeat(2).tolist()), y=(0, *counts.repeat(2).tolist(), 0))
+    steps = Series(label="rows", style="histogram", x=tuple(edges.tolist()), y=tuple(counts.tolist()))
     return Figure(title=title, x=series.y_axis, y=Axis(label="rows"), series=(steps,))
 
 

@@ -329,7 +329,7 @@ def _quantities(series: Samples) -> dict[str, Quantity]:
 
 
 def _figure(state: _Settling) -> Figure:
-    series, start, trend = state.series, state.start, state.trend
+    series, start = state.series, state.start
     ends = (float(series.x[start]), float(series.x[-1]))
     # A huge first sample would flatten everything else into a line.
     shown = np.abs(series.y - state.average.mean) <= 50 * (state.average.sd or np.inf)
@@ -339,9 +339,13 @@ def _figure(state: _Settling) -> Figure:
         shown[:], hidden = True, 0
     drawn = [curve(series.column, series.x[shown], series.y[shown])]
     if state.drifts:
-        line = tuple(trend.intercept + trend.slope * x for x in ends)
-        drawn.append(Series(label="fitted drift", style="fit", x=ends, y=line))
-        caption = "The series does not settle; the line is a least-squares fit."
+        # Unlike a straight line, these are true to a step or a bend as well.
+        blocks = min(12, len(series.y) - start)
+        x, y = (
+            tuple(float(part.mean()) for part in np.array_split(each[start:], blocks)) for each in (series.x, series.y)
+        )
+        drawn.append(Series(label="block means", style="points", x=x, y=y))
+        caption = "The series does not settle. Points are the means of successive blocks of rows."
     else:
         band = None if state.error is None else (state.error,) * 2
         drawn.append(Series(label="mean", style="fit", x=ends, y=(state.average.mean,) * 2, error=band))

@@ -91,7 +91,7 @@ def _series(axes: Axes, series: Series, index: int) -> Artist:
         shape = MARKERS[index % len(MARKERS)]
         return axes.plot(x, y, shape, color=colour, markersize=5 if len(x) < 60 else 2, zorder=3)[0]
     if error is not None:
-        axes.fill_between(x, y - error, y + error, color=colour, alpha=0.25, linewidth=0, zorder=2.1)
+        axes.fill_between(x, y - error, y + error, color=colour, alpha=0.18, linewidth=0, zorder=2.1)
     thin = (1.4 if _is_smooth(y) else 0.7, "-" if index < len(COLOURS) else ":")
     width, dashes = {"line": thin, "fit": (1.8, "-"), "reference": (1.1, "--")}[series.style]
     marker = "o" if np.isfinite(y).sum() == 1 else ""
@@ -101,7 +101,7 @@ def _series(axes: Axes, series: Series, index: int) -> Artist:
 def _is_smooth(y: NDArray[np.float64]) -> bool:
     """A line that crosses its own range many times needs a fine pen."""
     finite = y[np.isfinite(y)]
-    return len(finite) < 300 or bool(np.abs(np.diff(finite)).sum() <= 20 * np.ptp(finite))
+    return len(finite) < 300 or bool(np.abs(np.diff(finite)).sum() <= 5 * np.ptp(finite))
 
 
 def _heat_map(axes: Axes, scale: Axes, heat_map: HeatMap) -> None:

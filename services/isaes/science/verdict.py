@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from isaes.sdk.analysis import Analysis, Estimate, Finding
 from isaes.sdk.examination import Verdict
+from isaes.sdk.numbers import format_measurement
 
 _STATUSES = ("fail", "warn", "insufficient", "note", "pass")
 _FEW_RUNS = 3
@@ -60,12 +61,19 @@ def said_once_across_runs(findings: Sequence[Finding], owners: Mapping[str, str]
         worst, lead = max(group, key=lambda each: each[1].size)
         others = [run for run in dict.fromkeys(run for run, _ in group) if run != worst]
         if len(others) < _FEW_RUNS:
-            said += [finding for _, finding in group]
+            said += [_naming(run, finding) for run, finding in group]
         else:
             places = dict.fromkeys(each.dataset or each.file or run for run, each in group if run != worst)
-            summary = f"{lead.summary} Likewise in {listed(others, 2)}."
+            summary = f"{_naming(worst, lead).summary} Likewise in {listed(others, 2)}."
             said.append(lead.model_copy(update={"summary": summary, "likewise": tuple(places)}))
     return tuple(said)
+
+
+def _naming(run: str, finding: Finding) -> Finding:
+    """A problem says which run has it, or it would seem to be the whole study's."""
+    if run in finding.summary or finding.status not in ("fail", "warn"):
+        return finding
+    return finding.model_copy(update={"summary": f"Run {run}: {finding.summary}"})
 
 
 def _said_once(group: list[Finding]) -> Finding:
@@ -92,12 +100,25 @@ def curate_estimates(analyses: Sequence[Analysis]) -> tuple[Estimate, ...]:
     drifting = {each.dataset for each in findings if each.kind == "stationary" and each.topic == "drift"}
     # Where a leak drives one column, the others are out of equilibrium too, even if their noise hides it.
     unsettled = leaking & drifting
-    return tuple(
+    sound = [
         estimate
         for analysis in analyses
         for estimate in analysis.estimates
         if estimate.dataset not in unsettled or estimate.error_kind != "statistical"
+    ]
+    # A study of the levels and the user's own table of them give one result. The table, which is later, stays.
+    latest = {_printed(each): each.dataset for each in sound if each.error_kind == "discretisation"}
+    return tuple(
+        each
+        for each in sound
+        if each.error_kind == "statistical"
+        or not each.dataset.startswith("study#")
+        or latest[_printed(each)] == each.dataset
     )
+
+
+def _printed(estimate: Estimate) -> str:
+    return format_measurement(estimate.value, estimate.standard_error, estimate.unit)
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

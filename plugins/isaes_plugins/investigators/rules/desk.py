@@ -1,6 +1,7 @@
 """What the rules work with: the run's findings, the tools, and what is left of the budget."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -71,6 +72,18 @@ class Claim:
     headline: str | None = None
     """What it adds to the summary: a sentence that is true as it stands, whatever the assessment."""
 
+    def in_sentences(self, column: str | None) -> "Claim":
+        """No sentence opens in lower case. Only a plain word takes a capital, since in a symbol the case matters."""
+        if not column or not column[0].islower():
+            return self
+        opening = column.capitalize() if re.fullmatch("[a-z]{4,}", column) else f"Column {column}"
+
+        def worded(text: str) -> str:
+            return re.sub(rf"(^|(?<=\. )){re.escape(column)}(?= )", lambda _: opening, text)
+
+        headline = self.headline and worded(self.headline)
+        return replace(self, text=worded(self.text), rationale=worded(self.rationale), headline=headline)
+
 
 @dataclass
 class Desk:
@@ -101,7 +114,7 @@ class Desk:
         return Evidence.model_validate(result) if "id" in result else None
 
     def analyze(self, purpose: str, method: str, lead: Lead, **parameters: Any) -> Steps[Evidence | None]:
-        """A completed analysis; or None, with a limitation saying why `purpose` was not tested."""
+        """A completed analysis, or None. The report itself lists one that ran in vain; others get a limitation."""
         reason = "the budget did not allow it"
         # An analysis is worth running only if a claim can still be made of it.
         if self.executions_left > 0 and self.spare_calls >= 2:
@@ -109,8 +122,9 @@ class Desk:
             result = yield from self.call("science_analyze", method=method, dataset=lead.dataset, parameters=parameters)
             if result.get("status") == "completed":
                 return Evidence.model_validate(result)
-            reasons = {"insufficient": "there is too little data", "failed": "the analysis failed"}
-            reason = reasons.get(result.get("status", ""), "the analysis could not be run")
+            if "id" in result:
+                return None
+            reason = "the analysis could not be run"
         self.limit(f"Not tested, because {reason}: {purpose}.")
         return None
 

@@ -54,8 +54,9 @@ def finite(desk: Desk, lead: Lead, base: Evidence) -> Steps[list[Claim]]:
     yield from ()
     columns = listed(list(dict.fromkeys(each.subject for each in desk.findings if each.analysis == base.id)))
     lost = f" Values that are not finite: {base['non_finite']}." if base.get("non_finite") else ""
-    what = "The run diverges in" if lead.status == "fail" else "Values are missing, infinite or growing unchecked in"
-    headline = f"{what} {lead.subject}."
+    headline = f"Values are missing, infinite or growing unchecked in {lead.subject}."
+    if lead.status == "fail":
+        headline = f"{lead.subject if lead.column else 'The run'} diverges."
     rationale = f"The check flags {columns}.{lost} The output alone does not show the cause."
     return [Claim("The run's values stay finite and bounded.", "challenges", rationale, (base,), headline)]
 

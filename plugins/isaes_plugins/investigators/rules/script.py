@@ -1,5 +1,6 @@
 """Plan from the findings, follow each up, record the claims, present and finish."""
 
+import re
 from collections.abc import Sequence
 
 from isaes_plugins.investigators.replay import Result, Steps
@@ -13,6 +14,7 @@ MOST_PASSES = 3
 MOST_PAGES = 3
 MOST_HEADLINES = 6
 MOST_LIMITATIONS = 10
+LONGEST_TITLE = 130
 
 TITLES = {
     "healthy": "The run passes its checks",
@@ -50,9 +52,9 @@ def investigate(briefing: Result) -> Steps[None]:
         # The least that a lead costs: reading its analysis, and one claim.
         base = (yield from desk.read(lead.analysis)) if desk.spare_calls >= 2 else None
         made = (yield from rule_for(lead).follow(desk, lead, base)) if base else []
-        recorded = yield from _record(desk, made)
+        recorded = yield from _record(desk, lead, made)
         if recorded and base:
-            recorded += yield from _record(desk, (yield from refinement.follow(desk, lead, base)))
+            recorded += yield from _record(desk, lead, (yield from refinement.follow(desk, lead, base)))
         claims += recorded
         if not recorded:
             left_out.append(lead)
@@ -60,7 +62,9 @@ def investigate(briefing: Result) -> Steps[None]:
     if "searches_left" in budgets:
         yield from reading.search(desk, leads, budgets["searches_left"])
         yield from reading.quote_materials(desk, leads, briefing["question"], briefing.get("sources", []))
-    yield from _finish(desk, headlines + [claim.headline for claim in claims if claim.headline], left_out)
+    yield from _finish(
+        desk, _title(desk, claims), headlines + [claim.headline for claim in claims if claim.headline], left_out
+    )
 
 
 def _read_other_findings(desk: Desk, omitted: int) -> Steps[None]:
@@ -130,9 +134,9 @@ def _plan(desk: Desk, leads: Sequence[Lead]) -> Steps[None]:
         yield from desk.call("investigate_plan", steps=["Follow up the findings, worst first."], gaps=[])
 
 
-def _record(desk: Desk, claims: Sequence[Claim]) -> Steps[list[Claim]]:
+def _record(desk: Desk, lead: Lead, claims: Sequence[Claim]) -> Steps[list[Claim]]:
     recorded = []
-    for claim in claims:
+    for claim in (each.in_sentences(lead.column) for each in claims):
         if desk.spare_calls < 1:
             desk.limit("The budget ran out before every result could be recorded as a claim.")
             break
@@ -182,8 +186,18 @@ def _account_for_the_rest(desk: Desk, claims: Sequence[Claim], left_out: Sequenc
     return ["Some failed checks were not followed up, and stand as reported." if failed else rationale]
 
 
-def _finish(desk: Desk, headlines: Sequence[str], left_out: Sequence[Lead]) -> Steps[None]:
-    title = TITLES[desk.verdict]
+def _title(desk: Desk, claims: Sequence[Claim]) -> str:
+    """The first clause of the leading claim's headline, if that claim is what the verdict rests on."""
+    general, sound = TITLES[desk.verdict], desk.verdict == "healthy"
+    if not claims or not claims[0].headline or claims[0].assessment != ("supports" if sound else "challenges"):
+        return general
+    clause = re.split(r"(?:, for example)?: |\.(?: |$)", claims[0].headline)[0]
+    title = f"{clause}, and the run passes its checks" if sound else clause
+    return title if len(title) <= LONGEST_TITLE else general
+
+
+def _finish(desk: Desk, title: str, headlines: Sequence[str], left_out: Sequence[Lead]) -> Steps[None]:
+    verdict = TITLES[desk.verdict]
     limitations = [f"The data did not allow {checks}." for checks in _unchecked(desk)]
     untested = [each for each in left_out if each.status == "fail" or not _settled(desk, each)]
     if names := [f"the mean of {each.subject}" if each.kind == "estimate" else each.check for each in untested]:
@@ -196,12 +210,15 @@ def _finish(desk: Desk, headlines: Sequence[str], left_out: Sequence[Lead]) -> S
     limitations += desk.limitations
     if len(limitations) > MOST_LIMITATIONS:
         limitations[MOST_LIMITATIONS:] = ["Further follow-ups were left untested for like reasons."]
-    yield from desk.call("science_present", title=title)
-    summary = " ".join([f"{title}.", *list(dict.fromkeys(headlines))[:MOST_HEADLINES]])
+    if "error" in (yield from desk.call("science_present", title=title)):
+        yield from desk.call("science_present", title=verdict)
+    # A headline that is fit for the title says more about a problem than the verdict's general words.
+    opening = [f"{verdict}."] if title == verdict or desk.verdict in ("healthy", "usable_with_caveats") else []
+    summary = " ".join([*opening, *list(dict.fromkeys(headlines))[:MOST_HEADLINES]])
     result = yield from desk.call("investigate_finish", summary=summary, limitations=[*limitations, SCOPE])
     if "error" in result:
         plain = "The full summary and limitations were refused; not every finding may have been followed up."
-        yield from desk.call("investigate_finish", summary=f"{title}; see the claims.", limitations=[plain, SCOPE])
+        yield from desk.call("investigate_finish", summary=f"{verdict}; see the claims.", limitations=[plain, SCOPE])
 
 
 def _unchecked(desk: Desk) -> list[str]:

@@ -160,4 +160,8 @@ def _figure(figure: Figure, index: int, origins: Origins, word: Wording) -> Figu
         if series.style != "reference" and all(origins.doubt(*point) for point in points):
             # In front, because a legend cuts a long label short.
             fields["series"][place]["label"] = f"{UNVERIFIED.strip()} {fields['series'][place]['label']}"
+    if figure.heat_map:
+        cells = ((i, j, value) for i, row in enumerate(figure.heat_map.rows) for j, value in enumerate(row))
+        if all(origins.doubt(("figures", index, "heat_map", "rows", i, j), z) for i, j, z in cells if z is not None):
+            fields["heat_map"]["value"]["label"] = f"{UNVERIFIED.strip()} {fields['heat_map']['value']['label']}"
     return Figure.model_validate(fields)

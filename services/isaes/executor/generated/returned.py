@@ -147,10 +147,11 @@ def _with_gaps(node: Any) -> Any:
 
 def _require_shapes(returned: Returned) -> None:
     for figure in returned.figures:
-        if not 0 < len(figure.series) + len(figure.regions) <= MAX_SERIES:
+        if not 0 < len(figure.series) + len(figure.regions) + bool(figure.heat_map) <= MAX_SERIES:
             raise Refused("A figure has no series, or too many.")
         for series in figure.series:
-            if len(series.x) != len(series.y) or (series.error is not None and len(series.error) != len(series.x)):
+            points = len(series.x) - (series.style == "histogram")
+            if points != len(series.y) or (series.error is not None and len(series.error) != points):
                 raise Refused("A series has x, y or error of different lengths.")
     if any(len(row) != len(table.columns) for table in returned.tables for row in table.rows):
         raise Refused("A table has a row that does not match its columns.")

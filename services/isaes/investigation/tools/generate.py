@@ -18,6 +18,7 @@ DESCRIPTION = (
     "Run Python (NumPy, SciPy, Matplotlib) in a sandbox, where no method fits. Define analyze(data, context); "
     "data[dataset][column] is a read-only array. Return {values, units?: {path: unit}, notes?: [text], "
     "tables?: [{title, columns, rows}], figures?: [{title, x: {label}, y: {label}, series: [{label, x, y}]}]}. "
+    "A figure may have heat_map: {value: {label}, x, y, rows}; a series, style: histogram, with bin edges as x. "
     "Optional render(data, result) returns a Matplotlib figure. It is rerun on altered data: a value that does not "
     "change is a constant, and supports no claim."
 )
