@@ -105,7 +105,8 @@ def _block(block: Block, anchors: set[str | None]) -> dict[str, Any]:
 def _svg(picture: Picture) -> str:
     if isinstance(picture.content, bytes):
         # JSON cannot carry bytes, so a program's image travels inside an SVG.
-        image = f'<image width="660" height="400" href="data:image/png;base64,{base64.b64encode(picture.content).decode()}"/>'
+        encoded = base64.b64encode(picture.content).decode()
+        image = f'<image width="660" height="400" href="data:image/png;base64,{encoded}"/>'
         return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 660 400">{image}</svg>'
     from isaes.document.drawing import draw
 

@@ -43,7 +43,7 @@ def answer(report: Report) -> Iterator[Paragraph]:
 
 
 def verdict(contents: Outline) -> Iterator[Paragraph]:
-    report, (name, status, _) = contents.report, contents.verdict
+    name, status, _ = contents.verdict
     yield say(tag(status, f"{name}. "), meaning(contents), role="lead")
     yield from endings(contents)
 
@@ -114,7 +114,7 @@ def runs(report: Report) -> Section:
         ]
         for member in members.shown
     ]
-    blocks = [*dealt(Table(head, rows, range(2, len(head)))), *more(members.more, "runs")]
+    blocks: list[Block] = [*dealt(Table(head, rows, range(2, len(head)))), *more(members.more, "runs")]
     sound = sum(TONES.get(member.verdict) == "pass" for member in study.members)
     return Section("Runs, worst first", blocks, f"Healthy runs: {sound:,} of {len(study.members):,}")
 
@@ -247,8 +247,7 @@ def tried(report: Report) -> Section:
             Table(["Test", "Standing", "p", "Holm-adjusted p"], rows, (2, 3)),
             *more(tests.more, "tests"),
         ]
-    headline = f"{tally.by_status.get('completed', 0):,} of {counted(tally.analyses, 'analysis', 'analyses')} completed"
-    return Section("Everything tried", blocks, headline if tally.analyses else "No analysis was run")
+    return Section("Everything tried", blocks)
 
 
 def methods(contents: Outline) -> Section:

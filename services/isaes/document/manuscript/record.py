@@ -143,7 +143,8 @@ def _source(source: Source) -> Iterator[Paragraph]:
 
 def _citation(citation: Citation, report: Report) -> Iterator[Paragraph]:
     if figure := citation.figure:
-        words = f"{format_measurement(figure.value, figure.uncertainty, figure.unit)}, the investigator’s estimate. Method: {figure.method}"
+        measurement = format_measurement(figure.value, figure.uncertainty, figure.unit)
+        words = f"{measurement}, the investigator’s estimate. Method: {figure.method}"
     else:
         words = "; ".join(" | ".join(row) for row in citation.rows) or f"“{citation.quote}”"
     place = f"page {citation.page}" if citation.page else f"characters {citation.start:,}–{citation.end:,}"
@@ -217,13 +218,16 @@ def provenance(report: Report) -> Section:
         blocks.append(
             fact(
                 "Record",
-                f"Investigation {inquiry.id} of run {inquiry.run}, by {inquiry.investigator}, under policy revision {inquiry.policy_revision}",
+                f"Investigation {inquiry.id} of run {inquiry.run}, by {inquiry.investigator}, "
+                f"under policy revision {inquiry.policy_revision}",
             )
         )
         blocks.append(fact("Evidence", Run(inquiry.evidence_sha256, "code")))
-    if report.usage:
+    if any(report.usage.values()):
         blocks.append(
-            fact("Usage", " · ".join(f"{name.replace('_', ' ')} {used:,}" for name, used in report.usage.items()))
+            fact(
+                "Usage", " · ".join(f"{name.replace('_', ' ')} {used:,}" for name, used in report.usage.items() if used)
+            )
         )
     if report.parameters:
         settings = some(
@@ -246,7 +250,7 @@ def provenance(report: Report) -> Section:
             )
         )
     blocks += more(messages.more, "solver messages")
-    if files.shown:
-        rows = [[text(each.file), text(f"{each.size:,}"), text(Run(each.sha256, "code"))] for each in files.shown]
-        blocks += [Table(["File read", "Bytes", "SHA-256"], rows, (1,)), *more(files.more, "files")]
-    return Section("Provenance", blocks)
+    blocks += [
+        fact("File", f"{each.file}, {each.size:,} bytes, SHA-256 ", Run(each.sha256, "code")) for each in files.shown
+    ]
+    return Section("Provenance", blocks + more(files.more, "files"))

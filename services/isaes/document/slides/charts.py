@@ -75,8 +75,10 @@ def add_chart(placeholder: Any, figure: Figure) -> Any:
     # python-pptx has no error bars, logarithmic axes or hidden legend entries.
     frame.chart._chartSpace.chart[:] = parse_xml(
         f'<c:chart {nsdecls("c", "a")}><c:autoTitleDeleted val="1"/><c:plotArea><c:layout/><c:scatterChart>'
-        f'<c:scatterStyle val="lineMarker"/><c:varyColors val="0"/>{"".join(_series(n, each) for n, each in enumerate(traces))}'
-        f'<c:axId val="1"/><c:axId val="2"/></c:scatterChart>{_axis(1, figure.x, *x_range)}{_axis(2, figure.y, *y_range)}</c:plotArea>'
+        f'<c:scatterStyle val="lineMarker"/><c:varyColors val="0"/>'
+        f"{''.join(_series(n, each) for n, each in enumerate(traces))}"
+        f'<c:axId val="1"/><c:axId val="2"/></c:scatterChart>'
+        f"{_axis(1, figure.x, *x_range)}{_axis(2, figure.y, *y_range)}</c:plotArea>"
         f'<c:legend><c:legendPos val="t"/>{hidden}<c:overlay val="0"/>{_TYPE}</c:legend>'
         '<c:plotVisOnly val="1"/><c:dispBlanksAs val="gap"/></c:chart>'
     )
@@ -84,7 +86,7 @@ def add_chart(placeholder: Any, figure: Figure) -> Any:
 
 
 class _Worksheet(XyChartData):
-    """Three columns for each trace. python-pptx's own would be dated, and would take a name like `=A1` for a formula."""
+    """Three columns for each trace. python-pptx's own is dated, and takes a name like `=A1` for a formula."""
 
     def __init__(self, traces: Sequence[Trace]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -153,7 +155,8 @@ def _axis(number: int, axis: Axis, low: float, high: float, step: float | None) 
     else:
         pattern = f"0.{'0' * max(1, math.floor(math.log10(size)) - math.floor(math.log10(step)))}E+00"
     name = escape(_label(axis.label) + (f" ({_label(axis.unit)})" if axis.unit else ""))
-    base, unit = ('<c:logBase val="10"/>', "") if step is None else ("", f'<c:majorUnit val="{step!r}"/>')
+    base = '<c:logBase val="10"/>' if step is None else ""
+    unit = f'<c:majorUnit val="{step or 10.0 ** math.ceil((math.log10(high) - math.log10(low)) / 8)!r}"/>'
     return (
         f'<c:valAx><c:axId val="{number}"/><c:scaling>{base}<c:max val="{high!r}"/><c:min val="{low!r}"/></c:scaling>'
         f'<c:delete val="0"/><c:axPos val="{"b" if number == 1 else "l"}"/>'
@@ -168,10 +171,12 @@ def _axis(number: int, axis: Axis, low: float, high: float, step: float | None) 
 
 def _series(index: int, trace: Trace) -> str:
     x, y, *error = (_numbers(3 * index + offset, values) for offset, values in enumerate(trace.columns))
-    paint = fill(trace.colour)
+    # Programs stack series in opposite orders, and a noisy one must not hide the line fitted to it.
+    paint = fill(trace.colour, 0.55 if trace.style == "line" and len(trace.columns[0]) > 300 else 1)
     if trace.style == "points":
         line = "<a:ln><a:noFill/></a:ln>"
-        marker = f'<c:symbol val="circle"/><c:size val="{7 if len(trace.columns[0]) < 60 else 3}"/><c:spPr>{paint}{line}</c:spPr>'
+        size = 7 if len(trace.columns[0]) < 60 else 3
+        marker = f'<c:symbol val="circle"/><c:size val="{size}"/><c:spPr>{paint}{line}</c:spPr>'
     else:
         width, dash = _LINES[trace.style]
         line, marker = (
@@ -184,8 +189,10 @@ def _series(index: int, trace: Trace) -> str:
         for each in error
     )
     return (
-        f'<c:ser><c:idx val="{index}"/><c:order val="{index}"/><c:tx><c:strRef><c:f>Data!${xl_col_to_name(3 * index + 1)}$1</c:f>'
-        f'<c:strCache><c:ptCount val="1"/><c:pt idx="0"><c:v>{escape(_label(trace.label))}</c:v></c:pt></c:strCache></c:strRef></c:tx>'
+        f'<c:ser><c:idx val="{index}"/><c:order val="{index}"/>'
+        f"<c:tx><c:strRef><c:f>Data!${xl_col_to_name(3 * index + 1)}$1</c:f>"
+        f'<c:strCache><c:ptCount val="1"/><c:pt idx="0">'
+        f"<c:v>{escape(_label(trace.label))}</c:v></c:pt></c:strCache></c:strRef></c:tx>"
         f"<c:spPr>{line}</c:spPr><c:marker>{marker}</c:marker>{bars}"
         f'<c:xVal>{x}</c:xVal><c:yVal>{y}</c:yVal><c:smooth val="0"/></c:ser>'
     )

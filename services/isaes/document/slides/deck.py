@@ -10,7 +10,6 @@ from typing import Any
 
 from pptx.util import Pt
 
-from isaes.document.archive import UNIX
 from isaes.document.manuscript import argument, record
 from isaes.document.manuscript.blocks import (
     Block,
@@ -34,6 +33,7 @@ from isaes.sdk.report import Report
 
 NO_DATE = datetime(1980, 1, 1)
 TITLE_SCALES = (1, 0.85, 0.7)
+SMALLEST = 14
 
 
 def render_slides(report: Report) -> bytes:
@@ -41,38 +41,24 @@ def render_slides(report: Report) -> bytes:
     contents = outline(report)
     deck = Deck(contents)
     deck.cover()
-    deck.section(
-        Section(
-            "Answer", list(argument.answer(report)), "" if report.status == "completed" else "This report is partial"
-        )
-    )
-    verdict = f"{contents.verdict[0]}. {argument.meaning(contents)}"
-    deck.section(
-        Section("Verdict and findings", [*argument.endings(contents), *argument.findings(contents).blocks], verdict), 16
-    )
+    findings = [*argument.findings(contents).blocks, *argument.endings(contents)]
+    deck.section(Section("Verdict and findings", findings, f"{contents.verdict[0]}. {argument.meaning(contents)}"))
     deck.section(argument.runs(report))
     deck.section(argument.results(contents))
-    for claim in report.claims:
-        deck.claim(claim)
-    for plate in contents.plates:
-        deck.plate(plate)
+    deck.claims_and_figures()
     for analysis in (each.analysis for each in contents.evidence.shown):
-        deck.section(Section(analysis.title, [*record.products(analysis, report), *record.cautions(analysis)]), 16)
+        deck.section(Section(analysis.title, [*record.products(analysis, report), *record.cautions(analysis)]))
     for section in (
         argument.contradictions(contents),
         argument.unfinished(contents),
-        argument.tried(report),
-        argument.methods(contents),
+        Section("Methods, and everything tried", [*argument.methods(contents).blocks, *argument.tried(report).blocks]),
         argument.limitations(report),
-    ):
-        deck.section(section, 16)
-    for section in (
         record.references(contents),
         record.followups(report),
         record.decisions(report),
         record.provenance(report),
     ):
-        deck.section(section, 14)
+        deck.section(section)
     return deck.save()
 
 
@@ -89,47 +75,69 @@ class Deck:
             each for each in record.references(contents).blocks if isinstance(each, Paragraph) and each.role == "quote"
         ]
         self._evidence |= {each.anchor: _line(each) for each in quotes if each.anchor}
-        partial = "" if self._report.status == "completed" else " · partial report"
-        self._footer = plain(
-            text(
-                f"{shorten(self._report.run_name, 50)} · {contents.verdict[0]}{partial} · ISAES {self._report.isaes_version}"
-            )
-        )
+        partial = [] if self._report.status == "completed" else ["partial report"]
+        facts = [
+            shorten(self._report.run_name, 50),
+            contents.verdict[0],
+            *partial,
+            f"ISAES {self._report.isaes_version}",
+        ]
+        self._footer = plain(text(" · ".join(facts)))
 
     def cover(self) -> None:
-        title, subtitle = theme.COVER
-        name, status, _ = self._contents.verdict
-        paragraphs = [say(self._report.question), say(tag(status, f"{name}. "), argument.meaning(self._contents))]
-        if not _fitted(self._report.title, title):
-            paragraphs.insert(0, say(Run(self._report.title, "strong")))
-        first, *rest = setting.paginate(paragraphs, subtitle)
-        setting.write(self._slide("Cover", self._report.title, []).placeholders[1], first, subtitle.size)
-        self.section(Section("The question", [each for page in rest for each in page]))
-
-    def claim(self, claim: Claim) -> None:
-        statement, *qualifications = argument.claim(claim, self._report)
-        headline = plain(statement.runs).strip()
-        if _fitted(headline, theme.TITLE):
-            opening = [say(statement.label)]
-        else:
-            headline, opening = f"{LEAD_INS[claim.assessment] or 'Supported:'} claim {claim.id}", [statement]
+        """The question, its answer and the verdict."""
+        report, (title, subtitle), (name, status, _) = self._report, theme.COVER, self._contents.verdict
+        answer = [replace(each, role="body") if each.role == "lead" else each for each in argument.answer(report)]
         paragraphs = [
-            *opening,
-            *(replace(each, role="body") for each in qualifications[:-1]),
-            replace(qualifications[-1], role="note"),
+            say(Run(report.question, "quiet")),
+            *answer,
+            say(tag(status, f"{name}. "), argument.meaning(self._contents)),
         ]
-        self.section(Section(f"Claim {claim.id}", paragraphs, headline), 20)
+        if not _fitted(report.title, title):
+            paragraphs.insert(0, say(Run(report.title, "strong")))
+        size, (first, *rest) = _set(paragraphs, subtitle)
+        slide = self._slide("Cover", report.title.replace(" ± ", "\xa0±\xa0"), _runs_of(paragraphs))
+        setting.write(slide.placeholders[1], first, size)
+        self.section(Section("Answer (continued)", [each for page in rest for each in page]))
 
-    def plate(self, plate: Plate) -> None:
+    def claims_and_figures(self) -> None:
+        """A claim shares a slide with its figure where there is room. The other figures follow."""
+        plates = list(self._contents.plates)
+        for claim in self._report.claims:
+            headline, paragraphs = self._claim(claim)
+            plate = next((each for name in claim.analyses for each in plates if each.analysis.id == name), None)
+            if plate:
+                picture = argument.picture(plate, self._report)
+                warnings = [each for each in plate.analysis.findings if each.status == "warn"]
+                aside = [*paragraphs, *(line for each in warnings for line in argument.finding(each, self._report))]
+                aside.append(say(picture.caption, role="note"))
+                if len(_set(aside, theme.ASIDE)[1]) == 1:
+                    self._picture(picture, headline, aside)
+                    plates.remove(plate)
+                    continue
+            self.section(Section(f"Claim {claim.id}", paragraphs, headline))
+        for plate in plates:
+            self._plate(plate)
+
+    def _claim(self, claim: Claim) -> tuple[str, list[Paragraph]]:
+        """Its headline, and what stands below."""
+        statement, *qualifications, grounds = argument.claim(claim, self._report)
+        below = [*(replace(each, role="body") for each in qualifications), replace(grounds, role="note")]
+        if _fitted(plain(statement.runs), theme.TITLE):
+            return plain(statement.runs), [say(statement.label), *below]
+        return f"{LEAD_INS[claim.assessment] or 'Supported:'} claim {claim.id}", [statement, *below]
+
+    def _plate(self, plate: Plate) -> None:
         found = sorted(plate.analysis.findings, key=lambda finding: SEVERITY.index(finding.status))
         found = [each for each in self._contents.findings if each.analysis == plate.analysis.id] or found
         stated = found and plate.figure == plate.analysis.figures[0] and _fitted(found[0].summary, theme.TITLE)
         aside = [paragraph for each in found[:3] for paragraph in argument.finding(each, self._report)]
         if stated:
             aside[0] = replace(aside[0], runs=aside[0].runs[1:])
-        self._picture(argument.picture(plate, self._report), found[0].summary if stated else plate.figure.title, aside)
+        picture = argument.picture(plate, self._report)
+        self._picture(picture, found[0].summary if stated else picture.title, [say(picture.caption), *aside])
 
-    def section(self, section: Section, size: float = theme.BODY.size) -> None:
+    def section(self, section: Section) -> None:
         """As many slides as it takes. The notes that directly follow a table stand at its foot."""
         headline = section.headline if section.headline and _fitted(section.headline, theme.TITLE) else section.title
         blocks = list(section.blocks)
@@ -143,9 +151,10 @@ class Deck:
                 following = stretches[position + 1] if position + 1 < len(stretches) else []
                 self._table(stretch[0], headline, section.title, _take_footnote(following))
             elif stretch and isinstance(stretch[0], Picture):
-                self._picture(stretch[0], stretch[0].title, [])
+                self._picture(stretch[0], stretch[0].title, [say(stretch[0].caption)])
             elif paragraphs := [each for each in stretch if isinstance(each, Paragraph)]:
-                for page in setting.paginate(paragraphs, theme.BODY._replace(size=size)):
+                size, pages = _set(paragraphs, theme.BODY)
+                for page in pages:
                     setting.write(self._slide("Text", headline, _runs_of(page)).placeholders[1], page, size)
                     headline = f"{section.title} (continued)"
 
@@ -159,7 +168,7 @@ class Deck:
         with zipfile.ZipFile(dated) as source, zipfile.ZipFile(undated, "w") as package:
             for name in source.namelist():
                 member = zipfile.ZipInfo(name)
-                member.create_system = UNIX
+                member.create_system = 0  # Otherwise that of this machine.
                 package.writestr(member, source.read(name), zipfile.ZIP_DEFLATED)
         return undated.getvalue()
 
@@ -170,28 +179,31 @@ class Deck:
             )
             setting.write_table(slide.placeholders[1], widths, rows, table.numeric)
             if footnote:
-                setting.write(slide.placeholders[2], footnote, theme.FOOTNOTE.size)
+                note, box = slide.placeholders[2], theme.FOOTNOTE.box
+                top = theme.TABLE.box.top + sum(height for height, _ in rows) + 4
+                note.left, note.top, note.width, note.height = map(Pt, box._replace(top=top))
+                setting.write(note, footnote, theme.FOOTNOTE.size)
             else:
                 slide.shapes._spTree.remove(slide.placeholders[2].element)
             headline = f"{title} (continued)"
 
-    def _picture(self, picture: Picture, headline: str, qualifications: Sequence[Paragraph]) -> None:
-        first, *rest = setting.paginate([say(picture.caption), *qualifications], theme.ASIDE)
+    def _picture(self, picture: Picture, headline: str, aside: Sequence[Paragraph]) -> None:
+        size, (first, *rest) = _set(aside, theme.ASIDE)
         content = picture.content
         if isinstance(content, Figure) and not content.heat_map:
-            slide = self._slide("Chart", headline, picture.caption)
+            slide = self._slide("Chart", headline, _runs_of(aside))
             shape = add_chart(slide.placeholders[1], content)
         else:
             from isaes.document.drawing import draw
 
-            slide = self._slide("Picture", headline, picture.caption)
+            slide = self._slide("Picture", headline, _runs_of(aside))
             shape = slide.placeholders[1].insert_picture(
                 io.BytesIO(content if isinstance(content, bytes) else draw(content).png)
             )
             _show_whole(shape)
         shape.element.xpath(".//p:cNvPr")[0].set("descr", plain(picture.caption))
-        setting.write(slide.placeholders[2], first, theme.ASIDE.size)
-        self.section(Section(f"{picture.title} (continued)", [each for page in rest for each in page]), 16)
+        setting.write(slide.placeholders[2], first, size)
+        self.section(Section(f"{picture.title} (continued)", [each for page in rest for each in page]))
 
     def _slide(self, layout: str, headline: str, runs: Iterable[Run]) -> Any:
         """A slide whose notes hold the evidence for everything that `runs` refer to."""
@@ -205,6 +217,15 @@ class Deck:
         if notes := [self._evidence[target] for target in targets if target in self._evidence]:
             slide.notes_slide.notes_text_frame.text = "\n\n".join(notes)
         return slide
+
+
+def _set(paragraphs: Sequence[Paragraph], place: theme.Place) -> tuple[float, list[list[Paragraph]]]:
+    """The largest type at which they fit one slide, or else the smallest, with the slides that it takes."""
+    for size in (place.size, place.size - 2, max(SMALLEST, place.size - 4), SMALLEST):
+        pages = setting.paginate(paragraphs, place._replace(size=size))
+        if len(pages) == 1:
+            break
+    return size, pages
 
 
 def _fitted(headline: str, place: theme.Place) -> float | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from math import inf
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -27,18 +28,22 @@ def paginate(paragraphs: Sequence[Paragraph], place: Place) -> list[list[Paragra
     for paragraph in paragraphs:
         if not (groups and paragraph.role in ("detail", "quote")):
             groups.append([])
-        groups[-1] += _pieces(_labelled(paragraph), place)
+        groups[-1].append(_labelled(paragraph))
     pages: list[list[Paragraph]] = [[]]
     room = place.box.height
     for group in groups:
-        heights = [_height(each, place) for each in group]
         for position, paragraph in enumerate(group):
-            whole = not position and sum(heights) <= place.box.height
-            if pages[-1] and (sum(heights) if whole else heights[position]) > room:
+            needs = (sum(_height(each, place) for each in group) if not position else inf, _height(paragraph, place))
+            needed = next((each for each in needs if each <= place.box.height), 3 * place.size * LEADING)
+            if pages[-1] and needed > room:
                 pages.append([])
                 room = place.box.height
-            pages[-1].append(paragraph)
-            room -= heights[position]
+            for number, piece in enumerate(_pieces(paragraph, place, room)):
+                if number:
+                    pages.append([])
+                    room = place.box.height
+                pages[-1].append(piece)
+                room -= _height(piece, place)
     return pages
 
 
@@ -91,7 +96,8 @@ def write_table(
     def cell(words: Text, column: int, head: bool) -> str:
         side = Pt(TABLE.size * CELL_PADDING / 2)
         return (
-            f'<a:tc><a:txBody><a:bodyPr/><a:p><a:pPr algn="{"r" if column in numeric else "l"}">{_spacing(TABLE.size, 0)}</a:pPr>'
+            f'<a:tc><a:txBody><a:bodyPr/><a:p><a:pPr algn="{"r" if column in numeric else "l"}">'
+            f"{_spacing(TABLE.size, 0)}</a:pPr>"
             f'{_runs(words, TABLE.size)}<a:endParaRPr sz="{TABLE.size * 100:.0f}"/></a:p></a:txBody>'
             f'<a:tcPr marL="{side:d}" marR="{side:d}" marT="{Pt(CELL_MARGIN):d}" marB="{Pt(CELL_MARGIN):d}">'
             f'<a:lnB w="{Pt(1.25 if head else 0.5):d}">{fill("tx1" if head else "bg2")}</a:lnB></a:tcPr></a:tc>'
@@ -99,7 +105,8 @@ def write_table(
 
     grid = "".join(f'<a:gridCol w="{Pt(width):d}"/>' for width in widths)
     body = "".join(
-        f'<a:tr h="{Pt(height):d}">{"".join(cell(words, column, not number) for column, words in enumerate(cells))}</a:tr>'
+        f'<a:tr h="{Pt(height):d}">'
+        f"{''.join(cell(words, column, not number) for column, words in enumerate(cells))}</a:tr>"
         for number, (height, cells) in enumerate(rows)
     )
     frame = placeholder.insert_table(1, 1)
@@ -117,10 +124,11 @@ def _labelled(paragraph: Paragraph) -> Paragraph:
     return replace(paragraph, runs=[*paragraph.label, Run("  "), *paragraph.runs], label=())
 
 
-def _pieces(paragraph: Paragraph, place: Place) -> list[Paragraph]:
+def _pieces(paragraph: Paragraph, place: Place, room: float) -> list[Paragraph]:
+    """What fits in the room that is left, and then in each further box."""
     size, gap, indent = _measures(paragraph, place.size)
-    most = int((place.box.height - gap) / (size * LEADING))
-    cuts = line_starts(paragraph.runs, (place.box.width - indent) / size)[::most]
+    first, most = (max(1, int((height - gap) / (size * LEADING) + 1e-6)) for height in (room, place.box.height))
+    cuts = [0, *line_starts(paragraph.runs, (place.box.width - indent) / size)[first::most]]
     ends = [*cuts[1:], len(plain(paragraph.runs))]
     return [replace(paragraph, runs=_slice(paragraph.runs, start, end)) for start, end in zip(cuts, ends, strict=True)]
 
@@ -166,6 +174,7 @@ def _runs(runs: Text, size: float, usual_ink: str = "") -> str:
     def run(each: Run) -> str:
         bold, ink = each.style not in ("plain", "quiet", "code"), INKS.get(each.style, usual_ink)
         face = '<a:latin typeface="Courier New"/>' if each.style == "code" else ""
-        return f'<a:r><a:rPr sz="{size * 100:.0f}" b="{bold:d}">{ink and fill(ink)}{face}</a:rPr><a:t>{escape(each.text)}</a:t></a:r>'
+        properties = f'<a:rPr sz="{size * 100:.0f}" b="{bold:d}">{ink and fill(ink)}{face}</a:rPr>'
+        return f"<a:r>{properties}<a:t>{escape(each.text)}</a:t></a:r>"
 
     return "".join(map(run, runs))

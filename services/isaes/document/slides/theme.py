@@ -11,7 +11,12 @@ from pptx.util import Pt
 
 NAMESPACES = nsdecls("a", "p", "r")
 COLOURS = {
-    **{"dk1": "1B1F24", "lt1": "FFFFFF", "dk2": "59626D", "lt2": "C9CED6", "hlink": "005A8E", "folHlink": "59626D"},
+    "dk1": "1B1F24",
+    "lt1": "FFFFFF",
+    "dk2": "59626D",
+    "lt2": "C9CED6",
+    "hlink": "005A8E",
+    "folHlink": "59626D",
     **{f"accent{n}": each for n, each in enumerate(["0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "56B4E9"], 1)},
 }
 """The accents are the figures' palette."""
@@ -32,12 +37,12 @@ class Place(NamedTuple):
 
 
 TITLE = Place("title", Box(48, 22, 864, 66), 26, "b")
-BODY = Place("body", Box(48, 108, 864, 388), 18)
-ASIDE = Place("body", Box(668, 108, 244, 388), 14)
-TABLE = Place("tbl", Box(48, 104, 864, 356), 13)
-FOOTNOTE = Place("body", Box(48, 464, 864, 38), 12, "b")
-VISUAL = Box(48, 104, 600, 392)
-COVER = (Place("ctrTitle", Box(72, 60, 816, 190), 38, "b"), Place("subTitle", Box(72, 282, 816, 214), 20))
+BODY = Place("body", Box(48, 108, 864, 388), 20)
+ASIDE = Place("body", Box(632, 108, 280, 388), 16)
+TABLE = Place("tbl", Box(48, 104, 864, 356), 15)
+FOOTNOTE = Place("body", Box(48, 464, 864, 38), 12)
+VISUAL = Box(48, 104, 564, 392)
+COVER = (Place("ctrTitle", Box(72, 40, 816, 170), 36, "b"), Place("subTitle", Box(72, 244, 816, 252), 20))
 FOOTER = Place("ftr", Box(48, 510, 780, 18), 10)
 NUMBER = Place("sldNum", Box(852, 510, 60, 18), 10)
 LAYOUTS = {
@@ -78,10 +83,9 @@ def blank_deck() -> Any:
 
 def furniture(footer: str, number: int) -> list[Any]:
     """A slide shows its layout's footer and number only if it has placeholders of its own for them."""
-    field = f'<a:fld id="{{B6F15528-21DE-4FAA-801E-634DDDAF4B2B}}" type="slidenum"><a:t>{number}</a:t></a:fld>'
     shapes = [
-        parse_xml(_placeholder(kind, _FURNITURE[kind], "", "<a:bodyPr/>", content))
-        for kind, content in [("ftr", "<a:r><a:t/></a:r>"), ("sldNum", field)]
+        parse_xml(_placeholder(kind, index, "", "<a:bodyPr/>", _content(kind, number)))
+        for kind, index in _FURNITURE.items()
     ]
     next(shapes[0].iter(qn("a:t"))).text = footer
     return shapes
@@ -106,8 +110,19 @@ def _furnish(sheet: Any, places: tuple[Place, ...], ornament: str) -> None:
             f'<a:lstStyle><a:lvl1pPr marL="0" indent="0" algn="{"r" if place is NUMBER else "l"}"><a:buNone/>'
             f'<a:defRPr sz="{place.size * 100:.0f}">{fill(colour)}</a:defRPr></a:lvl1pPr></a:lstStyle>'
         )
-        shapes.append(_placeholder(place.kind, _FURNITURE.get(place.kind, index), _frame(place.box), style, ""))
+        shapes.append(
+            _placeholder(
+                place.kind, _FURNITURE.get(place.kind, index), _frame(place.box), style, _content(place.kind, "‹#›")
+            )
+        )
     tree[2:2] = [parse_xml(each) for each in (*shapes, ornament) if each]
+
+
+def _content(kind: str, number: int | str) -> str:
+    if kind == "sldNum":
+        field = f'<a:fld id="{{B6F15528-21DE-4FAA-801E-634DDDAF4B2B}}" type="slidenum"><a:t>{number}</a:t></a:fld>'
+        return f'<a:pPr algn="r"/>{field}'
+    return f'<a:pPr algn="l"/><a:r><a:t>{"ISAES" if kind == "ftr" else "Click to edit"}</a:t></a:r>'
 
 
 def _placeholder(kind: str, index: int, frame: str, style: str, content: str) -> str:
@@ -133,7 +148,8 @@ def _frame(box: Box) -> str:
     )
 
 
-def fill(colour: str) -> str:
+def fill(colour: str, opacity: float = 1) -> str:
     """A colour of the theme by name, or any other as `#RRGGBB`."""
     kind = "srgbClr" if colour.startswith("#") else "schemeClr"
-    return f'<a:solidFill><a:{kind} val="{colour.lstrip("#")}"/></a:solidFill>'
+    alpha = f'<a:alpha val="{opacity * 100_000:.0f}"/>' if opacity < 1 else ""
+    return f'<a:solidFill><a:{kind} val="{colour.lstrip("#")}">{alpha}</a:{kind}></a:solidFill>'

@@ -3,7 +3,7 @@
 #let (ink, grey, blue, rule) = (rgb("#1b1f24"), rgb("#59626d"), rgb("#005a8e"), rgb("#c9ced6"))
 #let tones = (pass: rgb("#00694d"), warn: rgb("#8f5400"), fail: rgb("#b3261e"))
 #let fallback = ("DejaVu Sans", "Noto Sans CJK JP", "New Computer Modern Math")
-#let hang = 50pt
+#let hang = 55pt
 
 #set document(title: paper.title, author: "ISAES", date: none)
 #set text(font: ("Libertinus Serif", ..fallback), size: 10.5pt, fill: ink, lang: "en", hyphenate: false)
@@ -20,6 +20,7 @@
 #show figure.caption: it => align(left, text(size: 9pt, it.body))
 // A hash or a path may break anywhere, and gains no character by it.
 #show regex("[!-~À-ӿ]{32,}"): it => it.text.clusters().chunks(8).map(piece => box(piece.join())).join()
+#show regex("[\\d.]+ ± [\\d.]+"): box
 
 #let mono(words) = text(font: ("DejaVu Sans Mono", ..fallback), size: 0.78em, words)
 #let runs(items) = for (words, style, target, url) in items {
@@ -36,7 +37,7 @@
 #let ruled(item) = {
   set text(size: 9pt)
   if item.title != "" { block(above: 1.2em, sticky: true, text(weight: "semibold", item.title)) }
-  block(above: 1em, below: 0.8em, stroke: (y: 0.7pt + ink), table(
+  block(above: 1em, below: 0.8em, inset: (y: 1.5pt), stroke: (y: 0.7pt + ink), table(
     columns: item.widths.map(width => width * 1fr),
     align: (column, _) => if column in item.numeric { right } else { left },
     stroke: (_, row) => if row == 0 { (bottom: 0.4pt + ink) },
@@ -56,10 +57,10 @@
     ))
   }
   if item.anchor != none [#metadata(none)#label(item.anchor)]
-  let leads = next != none and next.kind in ("detail", "table")
+  let leads = next != none and next.kind in ("detail", "table") and item.runs.map(run => run.at(0).len()).sum(default: 0) < 400
   if item.label.len() == 2 {
-    // A claim's name and assessment stand above it.
-    block(above: 1.2em, below: 0.55em, sticky: true, runs(item.label))
+    // A claim's name and assessment head it.
+    block(above: 1.2em, below: 0.55em, sticky: true, grid(columns: (hang, 1fr), ..item.label.map(run => runs((run,)))))
     block(above: 0.55em, inset: (left: hang), sticky: leads, body)
   } else if item.label != () {
     block(above: 0.85em, sticky: leads, grid(columns: (hang, 1fr), text(size: 9pt, top-edge: 6.8pt, runs(item.label)), body))
