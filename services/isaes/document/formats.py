@@ -95,7 +95,19 @@ def _html(report: "Report") -> bytes:
     return render_page(report).encode()
 
 
-_WRITERS: dict[str, Callable[["Report"], bytes]] = {"json": _json, "html": _html}
+def _pdf(report: "Report") -> bytes:
+    from isaes.document.pdf import render_pdf
+
+    return render_pdf(report)
+
+
+def _pptx(report: "Report") -> bytes:
+    from isaes.document.slides.deck import render_slides
+
+    return render_slides(report)
+
+
+_WRITERS: dict[str, Callable[["Report"], bytes]] = {"json": _json, "html": _html, "pdf": _pdf, "pptx": _pptx}
 LIGHT = ("json", "html")
 """Those of an interim or partial report."""
 _PRINTED = ("pdf", "pptx")

@@ -177,6 +177,7 @@ class _Bench:
             if each.id in self.cited
         ]
         literature: dict[str, Any] = {"sources": [each.model_dump(mode="json") for each in self.report.sources]}
-        order = Order(tables, stated.program.source, checks, context_of(view) | literature | {"citations": citations})
+        literature["citations"] = citations
+        order = Order(tables, stated.program.source, checks, context_of(view) | literature)
         result = await self.pool.run(await asyncio.to_thread(order.job, profile(self.settings, PRELOAD)))
         return evidence_of(order, result, stated.id, stated.title).analysis

@@ -58,7 +58,7 @@ class Contents:
         return files
 
     def figures(self) -> dict[str, bytes]:
-        files = {}
+        files: dict[str, bytes] = {}
         for stem, figure in self._figures():
             # A report without figures is spared matplotlib's import.
             from isaes.document.drawing import draw

@@ -153,7 +153,10 @@ def _rendered(bundle: Archive, report: Report, name: str, *, alike: bool) -> Ite
     file = f"report.{name}"
     content = bundle.read(file)
     fresh = render_one(report, name) if alike else None
-    if content == fresh:
+    if content == fresh or (name == "json" and not alike):
+        return
+    if name == "json":
+        yield f"{file} is not as ISAES writes it."
         return
     if name == "pptx":
         Archive(ZipFile(BytesIO(content)), limit=MAX_RECORD_BYTES)
