@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 
 from isaes.runtime.blobs import Blobs
 from isaes.runtime.channel import SERVICES, Channel, InProcessChannel, Peers
@@ -41,16 +42,24 @@ async def embedded(
         finally:
             for servicer in reversed(servicers.values()):
                 await servicer.aclose()
+            await runtime.blobs.lift_pins()
 
 
 @contextmanager
 def open_runtime(
     settings: Settings, channel: Channel, plugins: Plugins | None = None, egress: Egress | None = None
 ) -> Iterator[Runtime]:
+    declare_tables()
     home = Home(settings.home)
     with closing(home.open_database()) as database:
-        blobs = Blobs(settings.home / "blobs", database)
+        blobs = Blobs(settings, database)
         yield Runtime(settings, home, database, blobs, Peers.over(channel), plugins or Plugins(), egress or Egress())
+
+
+def declare_tables() -> None:
+    """Deletion and backup follow what every service says of its tables, wherever that service runs."""
+    for module in Path(__file__).parents[1].glob("*/tables.py"):
+        import_module(f"isaes.{module.parent.name}.tables")
 
 
 def start(name: str, runtime: Runtime) -> Servicer:

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import pairwise, repeat
 from typing import Any
 from xml.etree import ElementTree
@@ -17,6 +17,7 @@ import numpy as np
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from isaes.document.plotting import GRID, INK, lay_out, one_line
+from isaes.sdk.caches import remembered
 from isaes.sdk.figure import Axis, Figure
 
 CACHED = 48
@@ -94,7 +95,7 @@ class Drawing:
             yield
 
 
-_remembered = lru_cache(CACHED)(Drawing)
+_remembered = remembered(CACHED)(Drawing)
 
 
 @cache

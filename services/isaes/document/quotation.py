@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
+
+from isaes.sdk.caches import remembered
 
 MIN_CHARACTERS = 12
 """Spaces aside. Anything shorter could be found almost anywhere."""
@@ -101,10 +102,10 @@ def _skeleton(text: str) -> Skeleton:
     return Skeleton("".join(characters), "".join(gaps), offsets)
 
 
-_source_skeleton = lru_cache(maxsize=4)(_skeleton)
+_source_skeleton = remembered(maxsize=4)(_skeleton)
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def _restyled(written: str) -> str:
     """Ligatures are spelt out. Accents go, since a PDF often sets one apart from its letter; the stroke of ≠ stays."""
     if written in SPACING_ACCENTS or unicodedata.category(written[0]) in ("Cf", "Cc"):
@@ -161,7 +162,7 @@ def _nearest(quote: str, text: str, start: int, end: int) -> str:
     return _around(text, Span(words[max(first, 0)].start, words[last].end), start, end)
 
 
-@lru_cache(maxsize=4)
+@remembered(maxsize=4)
 def _index(text: str) -> tuple[list[Span], dict[tuple[str, str], list[int]]]:
     words = [Span(*word.span()) for word in re.finditer(r"\w+", text)]
     places: dict[tuple[str, str], list[int]] = {}

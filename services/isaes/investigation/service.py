@@ -104,6 +104,8 @@ class InvestigationServicer(Servicer, InvestigationService):
         column, size = investigations.c, request.page_size or PAGE_SIZE
         filters = {"project": actor.project, "workflow_id": request.workflow_id, "run_id": request.run_id}
         query = select(investigations).filter_by(**{name: value for name, value in filters.items() if value})
+        if not request.include_archived:
+            query = query.filter_by(archived_at="")
         if request.page_token:
             created_at, _, last_id = request.page_token.partition("_")
             query = query.where(tuple_(column.created_at, column.id) < (created_at, last_id))

@@ -15,6 +15,7 @@ from sqlalchemy import (
 )
 
 from isaes.runtime.database import metadata
+from isaes.runtime.kinds import kind, part_of
 
 investigations = Table(
     "investigations",
@@ -46,14 +47,18 @@ investigations = Table(
     Column("partial_report", String, nullable=False, default=""),
     Column("created_at", String, nullable=False),
     Column("updated_at", String, nullable=False),
+    Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("run_id", "policy_revision"),
     Index(None, "project", "created_at"),
+    info=kind("investigation", "inv", running=("queued", "running")),
 )
 
 journal = Table(
     "journal",
     metadata,
-    Column("investigation_id", String, ForeignKey("investigations.id"), primary_key=True),
+    Column(
+        "investigation_id", String, ForeignKey("investigations.id"), primary_key=True, info=part_of("investigation")
+    ),
     Column("sequence", Integer, primary_key=True, autoincrement=False),
     Column("fence", Integer, nullable=False),
     Column("at", String, nullable=False),

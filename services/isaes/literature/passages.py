@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from isaes.sdk.caches import remembered
 from isaes.sdk.extraction import Extraction
 
 PASSAGE_CHARACTERS = 500
@@ -64,7 +64,7 @@ def _terms(text: str) -> list[str]:
     return list(map(_stem, TERM.findall(joined.casefold())))
 
 
-@lru_cache(maxsize=1 << 15)
+@remembered(maxsize=1 << 15)
 def _stem(word: str) -> str:
     return ENDING.sub("", "".join(each for each in unicodedata.normalize("NFD", word) if each.isalnum() or each == "."))
 

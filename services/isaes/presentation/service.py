@@ -90,7 +90,11 @@ class PresentationServicer(Servicer, PresentationService):
                 Artifact(name=name, sha256=digest, size=len(content))
                 for (name, content), digest in zip(files.items(), digests, strict=True)
             ]
-            return Presentation(artifacts=artifacts), [request.snapshot_sha256, *digests]
+            return Presentation(artifacts=artifacts), [
+                request.snapshot_sha256,
+                *filter(None, [request.logbook_sha256]),
+                *digests,
+            ]
 
         return await once(self.database, actor.project, request.key, Presentation, work)
 

@@ -3,6 +3,7 @@
 from sqlalchemy import Column, String, Table
 
 from isaes.runtime.database import metadata
+from isaes.runtime.kinds import kind
 
 reports = Table(
     "reports",
@@ -16,4 +17,5 @@ reports = Table(
     Column("view_sha256", String, nullable=False),
     Column("investigator_view_sha256", String, nullable=False),
     Column("created_at", String, nullable=False),
+    info=kind("report", "report", goes_with="run"),
 )

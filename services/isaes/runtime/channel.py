@@ -15,6 +15,8 @@ from isaes_protos.executor.v1 import executor_pb2
 from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
 from isaes_protos.investigation.v1 import investigation_pb2
 from isaes_protos.investigation.v1.investigation_pb2_api import InvestigationService
+from isaes_protos.lifecycle.v1 import lifecycle_pb2
+from isaes_protos.lifecycle.v1.lifecycle_pb2_api import LifecycleService
 from isaes_protos.literature.v1 import literature_pb2
 from isaes_protos.literature.v1.literature_pb2_api import LiteratureService
 from isaes_protos.policy.v1 import policy_pb2
@@ -28,7 +30,15 @@ M = TypeVar("M", bound=Message)
 
 SERVICES: dict[str, ServiceDescriptor] = {
     service.name.removesuffix("Service").lower(): service
-    for module in (policy_pb2, executor_pb2, workflow_pb2, literature_pb2, presentation_pb2, investigation_pb2)
+    for module in (
+        lifecycle_pb2,
+        policy_pb2,
+        executor_pb2,
+        workflow_pb2,
+        literature_pb2,
+        presentation_pb2,
+        investigation_pb2,
+    )
     for service in module.DESCRIPTOR.services_by_name.values()
 }
 
@@ -43,6 +53,7 @@ class Channel(Protocol):
 
 @dataclass(frozen=True)
 class Peers:
+    lifecycle: LifecycleService
     policy: PolicyService
     executor: ExecutorService
     workflow: WorkflowService

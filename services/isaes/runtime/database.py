@@ -16,6 +16,8 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from isaes.sdk.errors import NotFound, StorageFailure
 
 T = TypeVar("T")
+REBUILT_BYTES = 64 << 20
+"""A database up to this size is rebuilt after a deletion, which holds up writers only for a moment."""
 
 metadata = MetaData(
     naming_convention={
@@ -40,6 +42,26 @@ class Database:
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._run, work, False)
+
+    async def snapshot(self, work: Callable[[Connection], T]) -> T:
+        """A read whose statements all see the same moment."""
+
+        def in_one_transaction(connection: Connection) -> T:
+            connection.exec_driver_sql("BEGIN")
+            return work(connection)
+
+        return await self.read(in_one_transaction)
+
+    async def scrub(self) -> None:
+        """Deleted rows are overwritten as they go. This removes older copies, in the log and in slack space."""
+
+        def scrub(connection: Connection) -> None:
+            pages, page_bytes = (connection.exec_driver_sql(f"PRAGMA page_{x}").scalar_one() for x in ("count", "size"))
+            if pages * page_bytes <= REBUILT_BYTES:
+                connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
+        await asyncio.get_running_loop().run_in_executor(self._writer, self._run, scrub, False)
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -66,7 +88,7 @@ def sqlite_engine(file: Path) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

@@ -7,6 +7,7 @@ from google.protobuf.message import Message
 from sqlalchemy import Column, Connection, Float, LargeBinary, Row, String, Table, delete, insert, select
 
 from isaes.runtime.database import Database, metadata, new_id, timestamp
+from isaes.runtime.kinds import part_of
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import InvestigationQueued
 from isaes_protos.presentation.v1.presentation_pb2 import ReportReady
@@ -26,7 +27,7 @@ outbox = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("subject", String, nullable=False),
-    Column("run_id", String, nullable=False, index=True),
+    Column("run_id", String, nullable=False, index=True, info=part_of("run")),
     Column("actor", LargeBinary, nullable=False),
     Column("payload", LargeBinary, nullable=False),
     Column("created_at", String, nullable=False),

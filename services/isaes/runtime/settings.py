@@ -3,11 +3,24 @@
 import os
 from pathlib import Path
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from isaes.sdk.errors import BadInput, explain
 from isaes.sdk.provider import Effort, Price
+
+
+class Bucket(BaseModel):
+    """An S3 bucket. Everything is explicit, so that nothing is looked for in the environment or on the network."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    endpoint: str = Field(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]{1,5})?$")
+    bucket: str = Field(pattern=r"^[a-z0-9][a-z0-9.-]+$")
+    prefix: str = Field("", pattern=r"^([\w-]+(/[\w-]+)*)?$")
+    region: str = Field("us-east-1", pattern=r"^[a-z0-9-]+$")
+    access_key_id: str = Field(pattern=r"^[!-~]+$")
+    secret_access_key: SecretStr = Field(min_length=1)
 
 
 class Settings(BaseSettings):
@@ -32,6 +45,7 @@ class Settings(BaseSettings):
     worker_image: str = Field("isaes-worker", validation_alias="PF_AI_DOCKER_IMAGE")
     solver_images: dict[str, str] = {}
     program_seconds: float = Field(3000, gt=0)
+    reader_seconds: float = Field(120, gt=0)
     sandbox_jobs: int = Field(4, ge=1)
     sandbox_memory_mib: int = Field(2048, ge=128)
     sandbox_disk_mib: int = Field(1024, ge=1)
@@ -43,6 +57,10 @@ class Settings(BaseSettings):
     hosted: bool = False
     encryption_keys: SecretStr | None = None
     session_hours: float = Field(12, gt=0, le=8760)
+
+    bucket: Bucket | None = None
+    project_buckets: dict[str, Bucket] = {}
+    blob_cache_mib: int = Field(4096, ge=0)
 
     listen: str = "127.0.0.1:50051"
     peers: dict[str, str] = {}

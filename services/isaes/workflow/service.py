@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, Table, select, update
 
 from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.messages import from_row
-from isaes.runtime.references import Node, blob, refer
+from isaes.runtime.references import ROOT, Node, blob, refer
 from isaes.runtime.service import Runtime, Servicer
 from isaes.science.config import CONFIG_NAME, PARAMETERS_NAME, Config, parse_config
 from isaes.sdk.errors import BadInput, Conflict, NoSandbox, NotFound
@@ -46,7 +46,9 @@ class WorkflowServicer(Servicer, WorkflowService):
             identity = {"project": actor.project, "key": request.key}
             new = insert_new(workflows).values(id=new_id("wf"), name=request.name, created_at=timestamp(), **identity)
             connection.execute(new)
-            return from_row(connection.execute(select(workflows).filter_by(**identity)).one(), Workflow)
+            row = connection.execute(select(workflows).filter_by(**identity)).one()
+            refer(connection, actor.project, Node("workflow", row.id), [ROOT])
+            return from_row(row, Workflow)
 
         return await self.database.write(find_or_create)
 
@@ -77,12 +79,16 @@ class WorkflowServicer(Servicer, WorkflowService):
         digest = await self.blobs.save(actor.project, Definition(config=header.config, files=inputs))
 
         def record(connection: Connection) -> Version:
-            node, identity = Node("version", new_id("ver")), {"workflow_id": workflow.id, "definition_sha256": digest}
-            new = insert_new(versions).values(id=node.id, project=actor.project, created_at=timestamp(), **identity)
-            if connection.execute(new).rowcount:
-                needed = [Node("workflow", workflow.id), blob(digest), *(blob(each.sha256) for each in inputs)]
-                refer(connection, actor.project, node, needed)
-            return from_row(connection.execute(select(versions).filter_by(**identity)).one(), Version)
+            identity = {"workflow_id": workflow.id, "definition_sha256": digest}
+            new = insert_new(versions).values(
+                id=new_id("ver"), project=actor.project, created_at=timestamp(), **identity
+            )
+            owned(connection, workflows, actor.project, workflow.id)
+            connection.execute(new)
+            row = connection.execute(select(versions).filter_by(**identity)).one()
+            needed = [Node("workflow", workflow.id), blob(digest), *(blob(each.sha256) for each in inputs)]
+            refer(connection, actor.project, Node("version", row.id), needed)
+            return from_row(row, Version)
 
         return await self.database.write(record)
 
@@ -275,7 +281,15 @@ class WorkflowServicer(Servicer, WorkflowService):
 
     async def _page(self, table: Table, request: Any, actor: Actor, **filters: str) -> tuple[Any, str]:
         return await self.database.read(
-            lambda db: page(db, table, request.page_size, request.page_token, project=actor.project, **filters)
+            lambda db: page(
+                db,
+                table,
+                request.page_size,
+                request.page_token,
+                request.include_archived,
+                project=actor.project,
+                **filters,
+            )
         )
 
 

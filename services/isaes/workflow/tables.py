@@ -3,6 +3,7 @@
 from sqlalchemy import Boolean, Column, ForeignKey, Integer, String, Table, UniqueConstraint
 
 from isaes.runtime.database import metadata
+from isaes.runtime.kinds import association, kind
 
 workflows = Table(
     "workflows",
@@ -11,10 +12,12 @@ workflows = Table(
     Column("project", String, nullable=False),
     Column("key", String, nullable=False),
     Column("name", String, nullable=False),
-    Column("active_version_id", String, nullable=False, default=""),
+    Column("active_version_id", String, nullable=False, default="", info=association("version")),
     Column("paused", Boolean, nullable=False, default=False),
     Column("created_at", String, nullable=False),
+    Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("project", "key"),
+    info=kind("workflow", "wf"),
 )
 
 versions = Table(
@@ -25,7 +28,9 @@ versions = Table(
     Column("workflow_id", String, ForeignKey("workflows.id"), nullable=False),
     Column("definition_sha256", String, nullable=False),
     Column("created_at", String, nullable=False),
+    Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("workflow_id", "definition_sha256"),
+    info=kind("version", "ver"),
 )
 
 runs = Table(
@@ -50,5 +55,7 @@ runs = Table(
     Column("policy_revision", Integer, nullable=False, default=0),
     Column("created_at", String, nullable=False),
     Column("finished_at", String, nullable=False, default=""),
+    Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("workflow_id", "key"),
+    info=kind("run", "run", running=("running",), locked=True),
 )

@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Investigation(_message.Message):
-    __slots__ = ("id", "workflow_id", "run_id", "run_name", "report_id", "question", "verdict", "status", "stage", "stop_reason", "next_step", "requested", "investigator", "attempts", "policy_revision", "policy", "usage", "artifacts", "partial_report", "created_at", "updated_at", "conclusions_json")
+    __slots__ = ("id", "workflow_id", "run_id", "run_name", "report_id", "question", "verdict", "status", "stage", "stop_reason", "next_step", "requested", "investigator", "attempts", "policy_revision", "policy", "usage", "artifacts", "partial_report", "created_at", "updated_at", "conclusions_json", "archived_at")
     class UsageEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -40,6 +40,7 @@ class Investigation(_message.Message):
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
     CONCLUSIONS_JSON_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_AT_FIELD_NUMBER: _ClassVar[int]
     id: str
     workflow_id: str
     run_id: str
@@ -62,7 +63,8 @@ class Investigation(_message.Message):
     created_at: str
     updated_at: str
     conclusions_json: str
-    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., report_id: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., status: _Optional[str] = ..., stage: _Optional[str] = ..., stop_reason: _Optional[str] = ..., next_step: _Optional[str] = ..., requested: _Optional[str] = ..., investigator: _Optional[str] = ..., attempts: _Optional[int] = ..., policy_revision: _Optional[int] = ..., policy: _Optional[_Union[_policy_pb2.Policy, _Mapping]] = ..., usage: _Optional[_Mapping[str, int]] = ..., artifacts: _Optional[_Iterable[_Union[_common_pb2.Artifact, _Mapping]]] = ..., partial_report: _Optional[str] = ..., created_at: _Optional[str] = ..., updated_at: _Optional[str] = ..., conclusions_json: _Optional[str] = ...) -> None: ...
+    archived_at: str
+    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., report_id: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., status: _Optional[str] = ..., stage: _Optional[str] = ..., stop_reason: _Optional[str] = ..., next_step: _Optional[str] = ..., requested: _Optional[str] = ..., investigator: _Optional[str] = ..., attempts: _Optional[int] = ..., policy_revision: _Optional[int] = ..., policy: _Optional[_Union[_policy_pb2.Policy, _Mapping]] = ..., usage: _Optional[_Mapping[str, int]] = ..., artifacts: _Optional[_Iterable[_Union[_common_pb2.Artifact, _Mapping]]] = ..., partial_report: _Optional[str] = ..., created_at: _Optional[str] = ..., updated_at: _Optional[str] = ..., conclusions_json: _Optional[str] = ..., archived_at: _Optional[str] = ...) -> None: ...
 
 class InvestigationId(_message.Message):
     __slots__ = ("id",)
@@ -85,16 +87,18 @@ class GetInvestigationRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., brief: _Optional[bool] = ...) -> None: ...
 
 class ListInvestigationsRequest(_message.Message):
-    __slots__ = ("workflow_id", "run_id", "page_size", "page_token")
+    __slots__ = ("workflow_id", "run_id", "page_size", "page_token", "include_archived")
     WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
     workflow_id: str
     run_id: str
     page_size: int
     page_token: str
-    def __init__(self, workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_archived: bool
+    def __init__(self, workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_archived: _Optional[bool] = ...) -> None: ...
 
 class DrainInvestigationsRequest(_message.Message):
     __slots__ = ()

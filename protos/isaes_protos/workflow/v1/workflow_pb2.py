@@ -26,7 +26,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from isaes_protos.common.v1 import common_pb2 as isaes__protos_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/workflow/v1/workflow.proto\x12\x11isaes.workflow.v1\x1a\x1cgoogle/api/annotations.proto\x1a#isaes_protos/common/v1/common.proto\"p\n\x08Workflow\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x19\n\x11\x61\x63tive_version_id\x18\x05 \x01(\t\x12\x0e\n\x06paused\x18\x06 \x01(\x08\"r\n\x07Version\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x19\n\x11\x64\x65\x66inition_sha256\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x17\n\x0f\x64\x65\x66inition_json\x18\x05 \x01(\t\"\x82\x02\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x04 \x01(\t\x12\x17\n\x0fpolicy_revision\x18\x05 \x01(\x05\x12\x12\n\ncreated_at\x18\x06 \x01(\t\x12\x0c\n\x04kind\x18\x07 \x01(\t\x12\x0e\n\x06status\x18\x08 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\t \x01(\t\x12\x12\n\nversion_id\x18\n \x01(\t\x12\x15\n\rparent_run_id\x18\x0b \x01(\t\x12\x17\n\x0fparameters_json\x18\x0c \x01(\t\x12\x13\n\x0b\x66inished_at\x18\r \x01(\t\"0\n\x13OpenWorkflowRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\" \n\x12GetWorkflowRequest\x12\n\n\x02id\x18\x01 \x01(\t\"=\n\x14ListWorkflowsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"T\n\tWorkflows\x12.\n\tworkflows\x18\x01 \x03(\x0b\x32\x1b.isaes.workflow.v1.Workflow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x14\x43reateVersionRequest\x12\x32\n\x06header\x18\x01 \x01(\x0b\x32 .isaes.workflow.v1.VersionHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"4\n\rVersionHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x02 \x01(\t\"\x17\n\tVersionId\x12\n\n\x02id\x18\x01 \x01(\t\"Q\n\x13ListVersionsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x08Versions\x12,\n\x08versions\x18\x01 \x03(\x0b\x32\x1a.isaes.workflow.v1.Version\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x10ImportRunRequest\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1c.isaes.workflow.v1.RunHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\xd0\x01\n\tRunHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x04 \x01(\t\x12:\n\x07skipped\x18\x05 \x03(\x0b\x32).isaes.workflow.v1.RunHeader.SkippedEntry\x12\x12\n\nversion_id\x18\x06 \x01(\t\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"{\n\x0fStartRunRequest\x12\x30\n\x06header\x18\x01 \x01(\x0b\x32\x1e.isaes.workflow.v1.StartHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\x82\x01\n\x0bStartHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x17\n\x0fparameters_json\x18\x04 \x01(\t\x12\x12\n\nvalidation\x18\x05 \x01(\x08\x12\x12\n\nversion_id\x18\x06 \x01(\t\"K\n\x0c\x43hildRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x15\n\rparent_run_id\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t\"=\n\x08\x46ilePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x15\n\rmaterial_role\x18\x03 \x01(\t\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"r\n\x0fListRunsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x15\n\rparent_run_id\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"E\n\x04Runs\x12$\n\x04runs\x18\x01 \x03(\x0b\x32\x16.isaes.workflow.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\":\n\x0bRunContents\x12\x15\n\rmanifest_json\x18\x01 \x01(\t\x12\x14\n\x0creceipt_json\x18\x02 \x01(\t\".\n\x12ReadRunFileRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1e\n\x0cRunCompleted\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\x94\x12\n\x0fWorkflowService\x12|\n\x0cOpenWorkflow\x12&.isaes.workflow.v1.OpenWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\"\'\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\x1d\"\x18/api/assistant/workflows:\x01*\x12|\n\x0bGetWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\")\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/assistant/workflows/{id}\x12|\n\rListWorkflows\x12\'.isaes.workflow.v1.ListWorkflowsRequest\x1a\x1c.isaes.workflow.v1.Workflows\"$\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x1a\x12\x18/api/assistant/workflows\x12\x84\x01\n\rPauseWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\"/\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02%\"#/api/assistant/workflows/{id}/pause\x12\x88\x01\n\x0fUnpauseWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\"1\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\'\"%/api/assistant/workflows/{id}/unpause\x12\x9d\x01\n\rCreateVersion\x12\'.isaes.workflow.v1.CreateVersionRequest\x1a\x1a.isaes.workflow.v1.Version\"E\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02;\"6/api/assistant/workflows/{header.workflow_id}/versions:\x01*(\x01\x12z\n\nGetVersion\x12\x1c.isaes.workflow.v1.VersionId\x1a\x1a.isaes.workflow.v1.Version\"2\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02(\x12&/api/assistant/workflows/versions/{id}\x12\x90\x01\n\x0cListVersions\x12&.isaes.workflow.v1.ListVersionsRequest\x1a\x1b.isaes.workflow.v1.Versions\";\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x31\x12//api/assistant/workflows/{workflow_id}/versions\x12\x89\x01\n\x0f\x41\x63tivateVersion\x12\x1c.isaes.workflow.v1.VersionId\x1a\x1b.isaes.workflow.v1.Workflow\";\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\x31\"//api/assistant/workflows/versions/{id}/activate\x12\x8d\x01\n\tImportRun\x12#.isaes.workflow.v1.ImportRunRequest\x1a\x16.isaes.workflow.v1.Run\"A\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\x37\"2/api/assistant/workflows/{header.workflow_id}/runs:\x01*(\x01\x12\x91\x01\n\x08StartRun\x12\".isaes.workflow.v1.StartRunRequest\x1a\x16.isaes.workflow.v1.Run\"G\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02=\"8/api/assistant/workflows/{header.workflow_id}/executions:\x01*(\x01\x12~\n\nProcessRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Run\"6\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02,\"*/api/assistant/workflows/runs/{id}/process\x12\x45\n\nCheckChild\x12\x1f.isaes.workflow.v1.ChildRequest\x1a\x16.isaes.workflow.v1.Run\x12\x43\n\x08RunChild\x12\x1f.isaes.workflow.v1.ChildRequest\x1a\x16.isaes.workflow.v1.Run\x12r\n\x06GetRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Run\".\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02$\x12\"/api/assistant/workflows/runs/{id}\x12r\n\x08ListRuns\x12\".isaes.workflow.v1.ListRunsRequest\x1a\x17.isaes.workflow.v1.Runs\")\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/assistant/workflows/runs\x12\x8b\x01\n\x0eGetRunContents\x12 .isaes.workflow.v1.GetRunRequest\x1a\x1e.isaes.workflow.v1.RunContents\"7\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02-\x12+/api/assistant/workflows/runs/{id}/contents\x12\x93\x01\n\x0bReadRunFile\x12%.isaes.workflow.v1.ReadRunFileRequest\x1a\x1b.isaes.workflow.v1.FilePart\">\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x34\x12\x32/api/assistant/workflows/runs/{id}/files/{name=**}0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/workflow/v1/workflow.proto\x12\x11isaes.workflow.v1\x1a\x1cgoogle/api/annotations.proto\x1a#isaes_protos/common/v1/common.proto\"\x85\x01\n\x08Workflow\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x19\n\x11\x61\x63tive_version_id\x18\x05 \x01(\t\x12\x0e\n\x06paused\x18\x06 \x01(\x08\x12\x13\n\x0b\x61rchived_at\x18\x07 \x01(\t\"\x87\x01\n\x07Version\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x19\n\x11\x64\x65\x66inition_sha256\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x17\n\x0f\x64\x65\x66inition_json\x18\x05 \x01(\t\x12\x13\n\x0b\x61rchived_at\x18\x06 \x01(\t\"\x97\x02\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x04 \x01(\t\x12\x17\n\x0fpolicy_revision\x18\x05 \x01(\x05\x12\x12\n\ncreated_at\x18\x06 \x01(\t\x12\x0c\n\x04kind\x18\x07 \x01(\t\x12\x0e\n\x06status\x18\x08 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\t \x01(\t\x12\x12\n\nversion_id\x18\n \x01(\t\x12\x15\n\rparent_run_id\x18\x0b \x01(\t\x12\x17\n\x0fparameters_json\x18\x0c \x01(\t\x12\x13\n\x0b\x66inished_at\x18\r \x01(\t\x12\x13\n\x0b\x61rchived_at\x18\x0e \x01(\t\"0\n\x13OpenWorkflowRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\" \n\x12GetWorkflowRequest\x12\n\n\x02id\x18\x01 \x01(\t\"W\n\x14ListWorkflowsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x18\n\x10include_archived\x18\x03 \x01(\x08\"T\n\tWorkflows\x12.\n\tworkflows\x18\x01 \x03(\x0b\x32\x1b.isaes.workflow.v1.Workflow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x82\x01\n\x14\x43reateVersionRequest\x12\x32\n\x06header\x18\x01 \x01(\x0b\x32 .isaes.workflow.v1.VersionHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"4\n\rVersionHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x02 \x01(\t\"\x17\n\tVersionId\x12\n\n\x02id\x18\x01 \x01(\t\"k\n\x13ListVersionsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x18\n\x10include_archived\x18\x04 \x01(\x08\"Q\n\x08Versions\x12,\n\x08versions\x18\x01 \x03(\x0b\x32\x1a.isaes.workflow.v1.Version\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x10ImportRunRequest\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1c.isaes.workflow.v1.RunHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\xd0\x01\n\tRunHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x0e\n\x06\x63onfig\x18\x04 \x01(\t\x12:\n\x07skipped\x18\x05 \x03(\x0b\x32).isaes.workflow.v1.RunHeader.SkippedEntry\x12\x12\n\nversion_id\x18\x06 \x01(\t\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"{\n\x0fStartRunRequest\x12\x30\n\x06header\x18\x01 \x01(\x0b\x32\x1e.isaes.workflow.v1.StartHeaderH\x00\x12+\n\x04part\x18\x02 \x01(\x0b\x32\x1b.isaes.workflow.v1.FilePartH\x00\x42\t\n\x07\x63ontent\"\x82\x01\n\x0bStartHeader\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x10\n\x08question\x18\x03 \x01(\t\x12\x17\n\x0fparameters_json\x18\x04 \x01(\t\x12\x12\n\nvalidation\x18\x05 \x01(\x08\x12\x12\n\nversion_id\x18\x06 \x01(\t\"K\n\x0c\x43hildRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x15\n\rparent_run_id\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t\"=\n\x08\x46ilePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x15\n\rmaterial_role\x18\x03 \x01(\t\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x8c\x01\n\x0fListRunsRequest\x12\x13\n\x0bworkflow_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x15\n\rparent_run_id\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x18\n\x10include_archived\x18\x06 \x01(\x08\"E\n\x04Runs\x12$\n\x04runs\x18\x01 \x03(\x0b\x32\x16.isaes.workflow.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\":\n\x0bRunContents\x12\x15\n\rmanifest_json\x18\x01 \x01(\t\x12\x14\n\x0creceipt_json\x18\x02 \x01(\t\".\n\x12ReadRunFileRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1e\n\x0cRunCompleted\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\x94\x12\n\x0fWorkflowService\x12|\n\x0cOpenWorkflow\x12&.isaes.workflow.v1.OpenWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\"\'\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\x1d\"\x18/api/assistant/workflows:\x01*\x12|\n\x0bGetWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\")\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/assistant/workflows/{id}\x12|\n\rListWorkflows\x12\'.isaes.workflow.v1.ListWorkflowsRequest\x1a\x1c.isaes.workflow.v1.Workflows\"$\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x1a\x12\x18/api/assistant/workflows\x12\x84\x01\n\rPauseWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\"/\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02%\"#/api/assistant/workflows/{id}/pause\x12\x88\x01\n\x0fUnpauseWorkflow\x12%.isaes.workflow.v1.GetWorkflowRequest\x1a\x1b.isaes.workflow.v1.Workflow\"1\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\'\"%/api/assistant/workflows/{id}/unpause\x12\x9d\x01\n\rCreateVersion\x12\'.isaes.workflow.v1.CreateVersionRequest\x1a\x1a.isaes.workflow.v1.Version\"E\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02;\"6/api/assistant/workflows/{header.workflow_id}/versions:\x01*(\x01\x12z\n\nGetVersion\x12\x1c.isaes.workflow.v1.VersionId\x1a\x1a.isaes.workflow.v1.Version\"2\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02(\x12&/api/assistant/workflows/versions/{id}\x12\x90\x01\n\x0cListVersions\x12&.isaes.workflow.v1.ListVersionsRequest\x1a\x1b.isaes.workflow.v1.Versions\";\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x31\x12//api/assistant/workflows/{workflow_id}/versions\x12\x89\x01\n\x0f\x41\x63tivateVersion\x12\x1c.isaes.workflow.v1.VersionId\x1a\x1b.isaes.workflow.v1.Workflow\";\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\x31\"//api/assistant/workflows/versions/{id}/activate\x12\x8d\x01\n\tImportRun\x12#.isaes.workflow.v1.ImportRunRequest\x1a\x16.isaes.workflow.v1.Run\"A\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02\x37\"2/api/assistant/workflows/{header.workflow_id}/runs:\x01*(\x01\x12\x91\x01\n\x08StartRun\x12\".isaes.workflow.v1.StartRunRequest\x1a\x16.isaes.workflow.v1.Run\"G\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02=\"8/api/assistant/workflows/{header.workflow_id}/executions:\x01*(\x01\x12~\n\nProcessRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Run\"6\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02,\"*/api/assistant/workflows/runs/{id}/process\x12\x45\n\nCheckChild\x12\x1f.isaes.workflow.v1.ChildRequest\x1a\x16.isaes.workflow.v1.Run\x12\x43\n\x08RunChild\x12\x1f.isaes.workflow.v1.ChildRequest\x1a\x16.isaes.workflow.v1.Run\x12r\n\x06GetRun\x12 .isaes.workflow.v1.GetRunRequest\x1a\x16.isaes.workflow.v1.Run\".\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02$\x12\"/api/assistant/workflows/runs/{id}\x12r\n\x08ListRuns\x12\".isaes.workflow.v1.ListRunsRequest\x1a\x17.isaes.workflow.v1.Runs\")\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/assistant/workflows/runs\x12\x8b\x01\n\x0eGetRunContents\x12 .isaes.workflow.v1.GetRunRequest\x1a\x1e.isaes.workflow.v1.RunContents\"7\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02-\x12+/api/assistant/workflows/runs/{id}/contents\x12\x93\x01\n\x0bReadRunFile\x12%.isaes.workflow.v1.ReadRunFileRequest\x1a\x1b.isaes.workflow.v1.FilePart\">\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x34\x12\x32/api/assistant/workflows/runs/{id}/files/{name=**}0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -67,56 +67,56 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORKFLOWSERVICE'].methods_by_name['GetRunContents']._serialized_options = b'\210\265\030\003\202\323\344\223\002-\022+/api/assistant/workflows/runs/{id}/contents'
   _globals['_WORKFLOWSERVICE'].methods_by_name['ReadRunFile']._loaded_options = None
   _globals['_WORKFLOWSERVICE'].methods_by_name['ReadRunFile']._serialized_options = b'\210\265\030\003\202\323\344\223\0024\0222/api/assistant/workflows/runs/{id}/files/{name=**}'
-  _globals['_WORKFLOW']._serialized_start=129
-  _globals['_WORKFLOW']._serialized_end=241
-  _globals['_VERSION']._serialized_start=243
-  _globals['_VERSION']._serialized_end=357
-  _globals['_RUN']._serialized_start=360
-  _globals['_RUN']._serialized_end=618
-  _globals['_OPENWORKFLOWREQUEST']._serialized_start=620
-  _globals['_OPENWORKFLOWREQUEST']._serialized_end=668
-  _globals['_GETWORKFLOWREQUEST']._serialized_start=670
-  _globals['_GETWORKFLOWREQUEST']._serialized_end=702
-  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=704
-  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=765
-  _globals['_WORKFLOWS']._serialized_start=767
-  _globals['_WORKFLOWS']._serialized_end=851
-  _globals['_CREATEVERSIONREQUEST']._serialized_start=854
-  _globals['_CREATEVERSIONREQUEST']._serialized_end=984
-  _globals['_VERSIONHEADER']._serialized_start=986
-  _globals['_VERSIONHEADER']._serialized_end=1038
-  _globals['_VERSIONID']._serialized_start=1040
-  _globals['_VERSIONID']._serialized_end=1063
-  _globals['_LISTVERSIONSREQUEST']._serialized_start=1065
-  _globals['_LISTVERSIONSREQUEST']._serialized_end=1146
-  _globals['_VERSIONS']._serialized_start=1148
-  _globals['_VERSIONS']._serialized_end=1229
-  _globals['_IMPORTRUNREQUEST']._serialized_start=1231
-  _globals['_IMPORTRUNREQUEST']._serialized_end=1353
-  _globals['_RUNHEADER']._serialized_start=1356
-  _globals['_RUNHEADER']._serialized_end=1564
-  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_start=1518
-  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_end=1564
-  _globals['_STARTRUNREQUEST']._serialized_start=1566
-  _globals['_STARTRUNREQUEST']._serialized_end=1689
-  _globals['_STARTHEADER']._serialized_start=1692
-  _globals['_STARTHEADER']._serialized_end=1822
-  _globals['_CHILDREQUEST']._serialized_start=1824
-  _globals['_CHILDREQUEST']._serialized_end=1899
-  _globals['_FILEPART']._serialized_start=1901
-  _globals['_FILEPART']._serialized_end=1962
-  _globals['_GETRUNREQUEST']._serialized_start=1964
-  _globals['_GETRUNREQUEST']._serialized_end=1991
-  _globals['_LISTRUNSREQUEST']._serialized_start=1993
-  _globals['_LISTRUNSREQUEST']._serialized_end=2107
-  _globals['_RUNS']._serialized_start=2109
-  _globals['_RUNS']._serialized_end=2178
-  _globals['_RUNCONTENTS']._serialized_start=2180
-  _globals['_RUNCONTENTS']._serialized_end=2238
-  _globals['_READRUNFILEREQUEST']._serialized_start=2240
-  _globals['_READRUNFILEREQUEST']._serialized_end=2286
-  _globals['_RUNCOMPLETED']._serialized_start=2288
-  _globals['_RUNCOMPLETED']._serialized_end=2318
-  _globals['_WORKFLOWSERVICE']._serialized_start=2321
-  _globals['_WORKFLOWSERVICE']._serialized_end=4645
+  _globals['_WORKFLOW']._serialized_start=130
+  _globals['_WORKFLOW']._serialized_end=263
+  _globals['_VERSION']._serialized_start=266
+  _globals['_VERSION']._serialized_end=401
+  _globals['_RUN']._serialized_start=404
+  _globals['_RUN']._serialized_end=683
+  _globals['_OPENWORKFLOWREQUEST']._serialized_start=685
+  _globals['_OPENWORKFLOWREQUEST']._serialized_end=733
+  _globals['_GETWORKFLOWREQUEST']._serialized_start=735
+  _globals['_GETWORKFLOWREQUEST']._serialized_end=767
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=769
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=856
+  _globals['_WORKFLOWS']._serialized_start=858
+  _globals['_WORKFLOWS']._serialized_end=942
+  _globals['_CREATEVERSIONREQUEST']._serialized_start=945
+  _globals['_CREATEVERSIONREQUEST']._serialized_end=1075
+  _globals['_VERSIONHEADER']._serialized_start=1077
+  _globals['_VERSIONHEADER']._serialized_end=1129
+  _globals['_VERSIONID']._serialized_start=1131
+  _globals['_VERSIONID']._serialized_end=1154
+  _globals['_LISTVERSIONSREQUEST']._serialized_start=1156
+  _globals['_LISTVERSIONSREQUEST']._serialized_end=1263
+  _globals['_VERSIONS']._serialized_start=1265
+  _globals['_VERSIONS']._serialized_end=1346
+  _globals['_IMPORTRUNREQUEST']._serialized_start=1348
+  _globals['_IMPORTRUNREQUEST']._serialized_end=1470
+  _globals['_RUNHEADER']._serialized_start=1473
+  _globals['_RUNHEADER']._serialized_end=1681
+  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_start=1635
+  _globals['_RUNHEADER_SKIPPEDENTRY']._serialized_end=1681
+  _globals['_STARTRUNREQUEST']._serialized_start=1683
+  _globals['_STARTRUNREQUEST']._serialized_end=1806
+  _globals['_STARTHEADER']._serialized_start=1809
+  _globals['_STARTHEADER']._serialized_end=1939
+  _globals['_CHILDREQUEST']._serialized_start=1941
+  _globals['_CHILDREQUEST']._serialized_end=2016
+  _globals['_FILEPART']._serialized_start=2018
+  _globals['_FILEPART']._serialized_end=2079
+  _globals['_GETRUNREQUEST']._serialized_start=2081
+  _globals['_GETRUNREQUEST']._serialized_end=2108
+  _globals['_LISTRUNSREQUEST']._serialized_start=2111
+  _globals['_LISTRUNSREQUEST']._serialized_end=2251
+  _globals['_RUNS']._serialized_start=2253
+  _globals['_RUNS']._serialized_end=2322
+  _globals['_RUNCONTENTS']._serialized_start=2324
+  _globals['_RUNCONTENTS']._serialized_end=2382
+  _globals['_READRUNFILEREQUEST']._serialized_start=2384
+  _globals['_READRUNFILEREQUEST']._serialized_end=2430
+  _globals['_RUNCOMPLETED']._serialized_start=2432
+  _globals['_RUNCOMPLETED']._serialized_end=2462
+  _globals['_WORKFLOWSERVICE']._serialized_start=2465
+  _globals['_WORKFLOWSERVICE']._serialized_end=4789
 # @@protoc_insertion_point(module_scope)

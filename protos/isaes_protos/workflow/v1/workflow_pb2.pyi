@@ -9,37 +9,41 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Workflow(_message.Message):
-    __slots__ = ("id", "key", "name", "created_at", "active_version_id", "paused")
+    __slots__ = ("id", "key", "name", "created_at", "active_version_id", "paused", "archived_at")
     ID_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     ACTIVE_VERSION_ID_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_AT_FIELD_NUMBER: _ClassVar[int]
     id: str
     key: str
     name: str
     created_at: str
     active_version_id: str
     paused: bool
-    def __init__(self, id: _Optional[str] = ..., key: _Optional[str] = ..., name: _Optional[str] = ..., created_at: _Optional[str] = ..., active_version_id: _Optional[str] = ..., paused: _Optional[bool] = ...) -> None: ...
+    archived_at: str
+    def __init__(self, id: _Optional[str] = ..., key: _Optional[str] = ..., name: _Optional[str] = ..., created_at: _Optional[str] = ..., active_version_id: _Optional[str] = ..., paused: _Optional[bool] = ..., archived_at: _Optional[str] = ...) -> None: ...
 
 class Version(_message.Message):
-    __slots__ = ("id", "workflow_id", "definition_sha256", "created_at", "definition_json")
+    __slots__ = ("id", "workflow_id", "definition_sha256", "created_at", "definition_json", "archived_at")
     ID_FIELD_NUMBER: _ClassVar[int]
     WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
     DEFINITION_SHA256_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     DEFINITION_JSON_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_AT_FIELD_NUMBER: _ClassVar[int]
     id: str
     workflow_id: str
     definition_sha256: str
     created_at: str
     definition_json: str
-    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., definition_sha256: _Optional[str] = ..., created_at: _Optional[str] = ..., definition_json: _Optional[str] = ...) -> None: ...
+    archived_at: str
+    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., definition_sha256: _Optional[str] = ..., created_at: _Optional[str] = ..., definition_json: _Optional[str] = ..., archived_at: _Optional[str] = ...) -> None: ...
 
 class Run(_message.Message):
-    __slots__ = ("id", "workflow_id", "name", "manifest_sha256", "policy_revision", "created_at", "kind", "status", "failure", "version_id", "parent_run_id", "parameters_json", "finished_at")
+    __slots__ = ("id", "workflow_id", "name", "manifest_sha256", "policy_revision", "created_at", "kind", "status", "failure", "version_id", "parent_run_id", "parameters_json", "finished_at", "archived_at")
     ID_FIELD_NUMBER: _ClassVar[int]
     WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +57,7 @@ class Run(_message.Message):
     PARENT_RUN_ID_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_JSON_FIELD_NUMBER: _ClassVar[int]
     FINISHED_AT_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_AT_FIELD_NUMBER: _ClassVar[int]
     id: str
     workflow_id: str
     name: str
@@ -66,7 +71,8 @@ class Run(_message.Message):
     parent_run_id: str
     parameters_json: str
     finished_at: str
-    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., name: _Optional[str] = ..., manifest_sha256: _Optional[str] = ..., policy_revision: _Optional[int] = ..., created_at: _Optional[str] = ..., kind: _Optional[str] = ..., status: _Optional[str] = ..., failure: _Optional[str] = ..., version_id: _Optional[str] = ..., parent_run_id: _Optional[str] = ..., parameters_json: _Optional[str] = ..., finished_at: _Optional[str] = ...) -> None: ...
+    archived_at: str
+    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., name: _Optional[str] = ..., manifest_sha256: _Optional[str] = ..., policy_revision: _Optional[int] = ..., created_at: _Optional[str] = ..., kind: _Optional[str] = ..., status: _Optional[str] = ..., failure: _Optional[str] = ..., version_id: _Optional[str] = ..., parent_run_id: _Optional[str] = ..., parameters_json: _Optional[str] = ..., finished_at: _Optional[str] = ..., archived_at: _Optional[str] = ...) -> None: ...
 
 class OpenWorkflowRequest(_message.Message):
     __slots__ = ("key", "name")
@@ -83,12 +89,14 @@ class GetWorkflowRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class ListWorkflowsRequest(_message.Message):
-    __slots__ = ("page_size", "page_token")
+    __slots__ = ("page_size", "page_token", "include_archived")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_archived: bool
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_archived: _Optional[bool] = ...) -> None: ...
 
 class Workflows(_message.Message):
     __slots__ = ("workflows", "next_page_token")
@@ -121,14 +129,16 @@ class VersionId(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class ListVersionsRequest(_message.Message):
-    __slots__ = ("workflow_id", "page_size", "page_token")
+    __slots__ = ("workflow_id", "page_size", "page_token", "include_archived")
     WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
     workflow_id: str
     page_size: int
     page_token: str
-    def __init__(self, workflow_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_archived: bool
+    def __init__(self, workflow_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_archived: _Optional[bool] = ...) -> None: ...
 
 class Versions(_message.Message):
     __slots__ = ("versions", "next_page_token")
@@ -220,18 +230,20 @@ class GetRunRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class ListRunsRequest(_message.Message):
-    __slots__ = ("workflow_id", "kind", "parent_run_id", "page_size", "page_token")
+    __slots__ = ("workflow_id", "kind", "parent_run_id", "page_size", "page_token", "include_archived")
     WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     PARENT_RUN_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
     workflow_id: str
     kind: str
     parent_run_id: str
     page_size: int
     page_token: str
-    def __init__(self, workflow_id: _Optional[str] = ..., kind: _Optional[str] = ..., parent_run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_archived: bool
+    def __init__(self, workflow_id: _Optional[str] = ..., kind: _Optional[str] = ..., parent_run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_archived: _Optional[bool] = ...) -> None: ...
 
 class Runs(_message.Message):
     __slots__ = ("runs", "next_page_token")

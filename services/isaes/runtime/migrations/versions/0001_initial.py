@@ -12,16 +12,28 @@ def upgrade() -> None:
         "blob_pins",
         sa.Column("project", sa.String(), nullable=False),
         sa.Column("sha256", sa.String(), nullable=False),
-        sa.Column("pinned_at", sa.Float(), nullable=False),
-        sa.PrimaryKeyConstraint("project", "sha256", "pinned_at", name=op.f("pk_blob_pins")),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("pinned_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("project", "sha256", "id", name=op.f("pk_blob_pins")),
+    )
+    op.create_table(
+        "blobs",
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("store", sa.String(), nullable=False),
+        sa.Column("condemned_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("project", "sha256", name=op.f("pk_blobs")),
     )
     op.create_table(
         "calls",
         sa.Column("project", sa.String(), nullable=False),
         sa.Column("key", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
         sa.Column("response", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("project", "key", name=op.f("pk_calls")),
     )
+    op.create_index(op.f("ix_calls_owner_id"), "calls", ["owner_id"], unique=False)
     op.create_table(
         "discovery_slots",
         sa.Column("service", sa.String(), nullable=False),
@@ -57,8 +69,12 @@ def upgrade() -> None:
         sa.Column("partial_report", sa.String(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
         sa.Column("updated_at", sa.String(), nullable=False),
+        sa.Column("archived_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_investigations")),
         sa.UniqueConstraint("run_id", "policy_revision", name=op.f("uq_investigations_run_id_policy_revision")),
+        info={
+            "kind": Kind(name="investigation", prefix="inv", goes_with="", running=("queued", "running"), locked=False)
+        },
     )
     op.create_index(
         op.f("ix_investigations_project_created_at"), "investigations", ["project", "created_at"], unique=False
@@ -118,6 +134,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
         sa.UniqueConstraint("run_id", name=op.f("uq_reports_run_id")),
+        info={"kind": Kind(name="report", prefix="report", goes_with="run", running=(), locked=False)},
     )
     op.create_table(
         "workflows",
@@ -128,8 +145,10 @@ def upgrade() -> None:
         sa.Column("active_version_id", sa.String(), nullable=False),
         sa.Column("paused", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("archived_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workflows")),
         sa.UniqueConstraint("project", "key", name=op.f("uq_workflows_project_key")),
+        info={"kind": Kind(name="workflow", prefix="wf", goes_with="", running=(), locked=False)},
     )
     op.create_table(
         "journal",
@@ -162,9 +181,11 @@ def upgrade() -> None:
         sa.Column("policy_revision", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
         sa.Column("finished_at", sa.String(), nullable=False),
+        sa.Column("archived_at", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["workflow_id"], ["workflows.id"], name=op.f("fk_runs_workflow_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
         sa.UniqueConstraint("workflow_id", "key", name=op.f("uq_runs_workflow_id_key")),
+        info={"kind": Kind(name="run", prefix="run", goes_with="", running=("running",), locked=True)},
     )
     op.create_index(op.f("ix_runs_status"), "runs", ["status"], unique=False)
     op.create_table(
@@ -174,7 +195,9 @@ def upgrade() -> None:
         sa.Column("workflow_id", sa.String(), nullable=False),
         sa.Column("definition_sha256", sa.String(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("archived_at", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["workflow_id"], ["workflows.id"], name=op.f("fk_versions_workflow_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
         sa.UniqueConstraint("workflow_id", "definition_sha256", name=op.f("uq_versions_workflow_id_definition_sha256")),
+        info={"kind": Kind(name="version", prefix="ver", goes_with="", running=(), locked=False)},
     )

@@ -1,0 +1,1 @@
+"""Archives and deletes evidence along the dependency graph, and backs it up."""

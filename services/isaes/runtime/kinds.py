@@ -1,0 +1,49 @@
+"""How a service's rows are deleted. Each table says so in its `info`, and the lifecycle service carries it out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Column, Table
+
+from isaes.runtime.database import metadata
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A table of records with `id` and `project`. With an `archived_at` column they can also be archived."""
+
+    name: str
+    prefix: str
+    """Of its ids."""
+    goes_with: str = ""
+    """A kind that this one is derived from, and whose deletion it therefore never blocks."""
+    running: tuple[str, ...] = ()
+    """The values of `status` that block deletion."""
+    locked: bool = False
+    """Whoever works on one holds the lock of its id, so without that lock it is not really running."""
+
+
+def kind(name: str, prefix: str, **rules: Any) -> dict[str, Kind]:
+    return {"kind": Kind(name, prefix, **rules)}
+
+
+def part_of(name: str) -> dict[str, str]:
+    """For a column: the row is deleted with the record that it names."""
+    return {"part_of": name}
+
+
+def association(name: str) -> dict[str, str]:
+    """For a column: a current choice and no dependency, emptied when the record that it names is deleted."""
+    return {"association": name}
+
+
+def kinds() -> dict[str, tuple[Kind, Table]]:
+    """Those that others have foreign keys to come last, which is the order of deletion."""
+    tables = [table for table in reversed(metadata.sorted_tables) if "kind" in table.info]
+    return {table.info["kind"].name: (table.info["kind"], table) for table in tables}
+
+
+def columns_marked(mark: str, name: str) -> Iterator[Column[Any]]:
+    for table in reversed(metadata.sorted_tables):
+        yield from (column for column in table.columns if column.info.get(mark) == name)
