@@ -93,6 +93,7 @@ def test_any_text_stays_text(seed):
         "1.5 ± 0.2",
         "soft\xadhyphen",
     ]
+    pieces += ["x̄ and q̇", "done ✅"]
     choose, report = random.Random(seed), REPORTS["failed"]()
 
     def words(count):
@@ -100,7 +101,9 @@ def test_any_text_stays_text(seed):
 
     claim = report.claims[0].model_copy(update={"text": words(30), "rationale": words(120), "numbers": ()})
     changes = {name: words(15) for name in ("title", "question", "summary", "run_name")}
-    report = report.model_copy(update=changes | {"claims": (claim,), "limitations": tuple(pieces), "numbers": ()})
+    report = report.model_copy(
+        update=changes | {"claims": (claim,), "limitations": (*pieces, "mean שלום עולם 1.5 bar"), "numbers": ()}
+    )
     for file, content in render(report, ["pdf", "pptx"]).items():
         assert omissions(report, file, content) == [], file
 

@@ -26,6 +26,11 @@ _ANNOTATION = re.compile(r"\(proposed\)|\[[A-Z]+\d+\]")
 _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff\ufffd-\uffff]"
 )
+_EMOJI = re.compile(r"[\u2600-\u27bf\U0001f000-\U0001faff]")
+"""PDFium drops those for which the PDF had no font."""
+_REPEATED = re.compile(r"(\w[\u0300-\u036f\u20d0-\u20ff]+)\1+")
+"""PDFium reads x̄ once for the letter and once for the bar."""
+_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]")
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _pdfium = threading.Lock()
 """PDFium is not thread-safe."""
@@ -38,7 +43,15 @@ def omissions(report: Report, name: str, content: bytes) -> list[str]:
     """
     words = _words(text_of(name, content))
     text, breaks = "".join(words), {0, *accumulate(map(len, words))}
-    return [what for what, said in statements(report) if not _holds(text, breaks, "".join(_words(said)))]
+
+    def is_said(statement: str) -> bool:
+        parts = _words(statement)
+        # A PDF holds text of mixed directions in the order it is seen, so only its words can be compared.
+        if name.endswith(".pdf") and _RIGHT_TO_LEFT.search(statement):
+            return all(_holds(text, breaks, word) for word in re.findall(r"\d+(?:\.\d+)?|[^\W\d]+", " ".join(parts)))
+        return _holds(text, breaks, "".join(parts))
+
+    return [what for what, statement in statements(report) if not is_said(statement)]
 
 
 def statements(report: Report) -> Iterator[tuple[str, str]]:
@@ -74,7 +87,8 @@ def text_of(name: str, content: bytes) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return _ANNOTATION.sub("", unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))).split()
+    text = unicodedata.normalize("NFKD", _EMOJI.sub("", _INVISIBLE.sub("", text)))
+    return _ANNOTATION.sub("", _REPEATED.sub(r"\1", text)).split()
 
 
 def _holds(text: str, breaks: set[int], said: str) -> bool:

@@ -219,7 +219,7 @@ def provenance(report: Report) -> Section:
             fact(
                 "Record",
                 f"Investigation {inquiry.id} of run {inquiry.run}, by {inquiry.investigator}, "
-                f"under policy revision {inquiry.policy_revision}",
+                f"under policy revision\xa0{inquiry.policy_revision}",
             )
         )
         blocks.append(fact("Evidence", Run(inquiry.evidence_sha256, "code")))
@@ -250,7 +250,7 @@ def provenance(report: Report) -> Section:
             )
         )
     blocks += more(messages.more, "solver messages")
-    blocks += [
-        fact("File", f"{each.file}, {each.size:,} bytes, SHA-256 ", Run(each.sha256, "code")) for each in files.shown
-    ]
+    for each in files.shown:
+        blocks.append(fact("File", each.file, Run(f" {each.size:,} bytes, with SHA-256", "quiet")))
+        blocks.append(say(Run(each.sha256, "code"), role="detail"))
     return Section("Provenance", blocks + more(files.more, "files"))
