@@ -12,7 +12,18 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from isaes.runtime.channel import SERVICES, implementation
-from isaes.sdk.errors import BadInput, Conflict, Denied, IsaesError, NoSandbox, NotFound, StorageFailure, Unavailable
+from isaes.sdk.errors import (
+    BadInput,
+    Conflict,
+    Denied,
+    Forbidden,
+    IsaesError,
+    NoSandbox,
+    NotFound,
+    StorageFailure,
+    Throttled,
+    Unavailable,
+)
 from isaes_protos.common.v1.common_pb2 import Actor
 
 CODES: dict[type[IsaesError], grpc.StatusCode] = {
@@ -20,6 +31,8 @@ CODES: dict[type[IsaesError], grpc.StatusCode] = {
     NotFound: grpc.StatusCode.NOT_FOUND,
     Conflict: grpc.StatusCode.ABORTED,
     Denied: grpc.StatusCode.UNAUTHENTICATED,
+    Forbidden: grpc.StatusCode.PERMISSION_DENIED,
+    Throttled: grpc.StatusCode.RESOURCE_EXHAUSTED,
     StorageFailure: grpc.StatusCode.DATA_LOSS,
     NoSandbox: grpc.StatusCode.FAILED_PRECONDITION,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
@@ -111,7 +124,7 @@ def _handler(name: str, servicer: object, method: MethodDescriptor, tokens: Acto
         try:
             yield tokens.verify(dict(context.invocation_metadata()).get("isaes-actor", ""), name)
         except IsaesError as error:
-            await context.abort(next(code for kind, code in CODES.items() if isinstance(error, kind)), str(error))
+            await context.abort(code_of(error), str(error))
 
     async def answer(request: Any, context: Any) -> Any:
         async with caller(context) as actor:
@@ -122,11 +135,19 @@ def _handler(name: str, servicer: object, method: MethodDescriptor, tokens: Acto
             async for response in work(request, actor):
                 yield response
 
+    return method_handler(method, stream if method.server_streaming else answer)
+
+
+def method_handler(method: MethodDescriptor, behaviour: Any) -> Any:
     return getattr(grpc, f"{_shape(method)}_rpc_method_handler")(
-        stream if method.server_streaming else answer,
+        behaviour,
         request_deserializer=GetMessageClass(method.input_type).FromString,
         response_serializer=GetMessageClass(method.output_type).SerializeToString,
     )
+
+
+def code_of(error: IsaesError) -> grpc.StatusCode:
+    return next(code for kind, code in CODES.items() if isinstance(error, kind))
 
 
 def _shape(method: MethodDescriptor) -> str:

@@ -27,6 +27,18 @@ class Denied(IsaesError):
     """The caller has no valid credential."""
 
 
+class Forbidden(IsaesError):
+    """The caller is known, and may not do this."""
+
+
+class Throttled(IsaesError):
+    """Too many requests; the same one will work later."""
+
+
+class TooLarge(BadInput):
+    """A request past a stated limit on size."""
+
+
 class Unavailable(IsaesError):
     """A service or store did not answer; the same call may work later."""
 
