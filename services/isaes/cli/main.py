@@ -256,6 +256,20 @@ def verify(
 
 
 @app.command()
+def serve(
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="For REST; 0 takes any free port.")] = 8040,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    grpc_port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="For gRPC; by default the port after REST's.")
+    ] = None,
+) -> None:
+    """Serve REST and gRPC, and investigate runs as they arrive. The token is in $PF_ISAES_HOME/token."""
+    from isaes.cli.serve import serve_command
+
+    serve_command(host, port, grpc_port)
+
+
+@app.command()
 def service(name: Annotated[str, typer.Argument(help="Which service, such as policy.")]) -> None:
     """Run one service of a cluster, over gRPC and NATS."""
     from isaes.cli.cluster import service_command

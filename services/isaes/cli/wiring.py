@@ -25,6 +25,7 @@ class Embedded:
     runtime: Runtime
     dispatcher: Dispatcher
     servicers: dict[str, Servicer]
+    channel: Channel
 
 
 @asynccontextmanager
@@ -38,7 +39,7 @@ async def embedded(
         channel.servicers.update(servicers)
         handlers = {event: handler for each in servicers.values() for event, handler in each.handlers().items()}
         try:
-            yield Embedded(runtime, Dispatcher(runtime.database, handlers), servicers)
+            yield Embedded(runtime, Dispatcher(runtime.database, handlers), servicers, channel)
         finally:
             for servicer in reversed(servicers.values()):
                 await servicer.aclose()

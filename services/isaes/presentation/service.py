@@ -2,32 +2,39 @@
 
 import asyncio
 import contextlib
+from collections.abc import AsyncIterator
 
 from sqlalchemy import Connection, select
 
 from isaes.document.assembly import assemble
-from isaes.document.formats import render
+from isaes.document.formats import RENDERED, render, render_one
 from isaes.presentation.bundling import packer
 from isaes.presentation.tables import reports
+from isaes.runtime.blobs import CHUNK_BYTES
 from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.events import Handlers, emit
 from isaes.runtime.idempotency import once
 from isaes.runtime.messages import from_row
+from isaes.runtime.pages import page
 from isaes.runtime.references import Node, blob, refer
 from isaes.runtime.service import Servicer
 from isaes.sdk.bundle import Logbook
-from isaes.sdk.errors import BadInput
+from isaes.sdk.errors import BadInput, NotFound
 from isaes.sdk.examination import Examination
 from isaes.sdk.report import Snapshot
 from isaes.sdk.run import View
-from isaes_protos.common.v1.common_pb2 import Actor, Artifact
+from isaes_protos.common.v1.common_pb2 import Actor, Artifact, Chunk
 from isaes_protos.executor.v1.executor_pb2 import ExamineRequest
 from isaes_protos.presentation.v1.presentation_pb2 import (
+    GetReportRequest,
+    ListReportsRequest,
     PrepareReportRequest,
     Presentation,
     PresentRequest,
+    ReadReportRequest,
     Report,
     ReportReady,
+    Reports,
 )
 from isaes_protos.presentation.v1.presentation_pb2_api import PresentationService
 from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, RunCompleted
@@ -68,6 +75,28 @@ class PresentationServicer(Servicer, PresentationService):
             return from_row(connection.execute(of_run).one(), Report)
 
         return await self.database.write(record)
+
+    async def list_reports(self, request: ListReportsRequest, actor: Actor) -> Reports:
+        filters = {"project": actor.project, "run_id": request.run_id}
+        rows, token = await self.database.read(
+            lambda connection: page(connection, reports, request.page_size, request.page_token, **filters)
+        )
+        return Reports(reports=[from_row(row, Report) for row in rows], next_page_token=token)
+
+    async def get_report(self, request: GetReportRequest, actor: Actor) -> Report:
+        return from_row(await self.database.read(lambda db: owned(db, reports, actor.project, request.id)), Report)
+
+    async def read_report(self, request: ReadReportRequest, actor: Actor) -> AsyncIterator[Chunk]:
+        report = await self.get_report(GetReportRequest(id=request.id), actor)
+        formats = {f"report.{name}": name for name in RENDERED}
+        if request.name not in formats:
+            raise NotFound(f"A report has no artifact {request.name!r}; it has {', '.join(formats)}.")
+        examination = await self._examination(report.view_sha256, actor)
+        content = await asyncio.to_thread(
+            lambda: render_one(assemble(examination, report.run_name), formats[request.name])
+        )
+        for start in range(0, len(content), CHUNK_BYTES):
+            yield Chunk(data=content[start : start + CHUNK_BYTES])
 
     async def present(self, request: PresentRequest, actor: Actor) -> Presentation:
         async def work() -> tuple[Presentation, list[str]]:

@@ -10,6 +10,8 @@ from typing import Any, Protocol, TypeVar, cast
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 
+from isaes_protos.accounts.v1 import accounts_pb2
+from isaes_protos.accounts.v1.accounts_pb2_api import AccountsService
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.executor.v1 import executor_pb2
 from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
@@ -28,19 +30,20 @@ from isaes_protos.workflow.v1.workflow_pb2_api import WorkflowService
 
 M = TypeVar("M", bound=Message)
 
-SERVICES: dict[str, ServiceDescriptor] = {
-    service.name.removesuffix("Service").lower(): service
-    for module in (
-        lifecycle_pb2,
-        policy_pb2,
-        executor_pb2,
-        workflow_pb2,
-        literature_pb2,
-        presentation_pb2,
-        investigation_pb2,
-    )
-    for service in module.DESCRIPTOR.services_by_name.values()
+_MODULES = {
+    "lifecycle": [lifecycle_pb2],
+    "policy": [policy_pb2, accounts_pb2],
+    "executor": [executor_pb2],
+    "workflow": [workflow_pb2],
+    "literature": [literature_pb2],
+    "presentation": [presentation_pb2],
+    "investigation": [investigation_pb2],
 }
+SERVICES: dict[str, list[ServiceDescriptor]] = {
+    name: [contract for module in modules for contract in module.DESCRIPTOR.services_by_name.values()]
+    for name, modules in _MODULES.items()
+}
+"""The contracts of each service. Its one servicer implements them all, and `Peers` has a client for each."""
 
 
 class Channel(Protocol):
@@ -55,6 +58,7 @@ class Channel(Protocol):
 class Peers:
     lifecycle: LifecycleService
     policy: PolicyService
+    accounts: AccountsService
     executor: ExecutorService
     workflow: WorkflowService
     literature: LiteratureService
@@ -63,17 +67,18 @@ class Peers:
 
     @classmethod
     def over(cls, channel: Channel) -> "Peers":
-        def client(name: str) -> Any:
+        def client(name: str, contract: ServiceDescriptor) -> Any:
             return SimpleNamespace(
                 **{
                     python_name(method): partial(
                         channel.stream if method.server_streaming else channel.call, name, method
                     )
-                    for method in SERVICES[name].methods
+                    for method in contract.methods
                 }
             )
 
-        return cls(**{name: client(name) for name in SERVICES})
+        contracts = ((name, contract) for name, each in SERVICES.items() for contract in each)
+        return cls(**{each.name.removesuffix("Service").lower(): client(name, each) for name, each in contracts})
 
 
 class InProcessChannel:

@@ -1,6 +1,10 @@
 """The outbox. An event is written with the change that it announces, and stays until its consumer has handled it."""
 
+import asyncio
+import logging
+import os
 from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from google.protobuf.message import Message
@@ -8,6 +12,7 @@ from sqlalchemy import Column, Connection, Float, LargeBinary, Row, String, Tabl
 
 from isaes.runtime.database import Database, metadata, new_id, timestamp
 from isaes.runtime.kinds import part_of
+from isaes.sdk.errors import StorageFailure
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import InvestigationQueued
 from isaes_protos.presentation.v1.presentation_pb2 import ReportReady
@@ -21,6 +26,13 @@ SUBJECTS: dict[type[Message], str] = {
 
 Handlers = Mapping[type[Message], Callable[[Any, Actor], Awaitable[None]]]
 """Each kind of event has one consumer, which must take a repeated or late one in its stride."""
+
+POLL_SECONDS = 0.05
+RETRY_SECONDS = 5
+LEFT_BEHIND = timedelta(minutes=1)
+RUNS_AT_ONCE = 16
+
+log = logging.getLogger(__name__)
 
 outbox = Table(
     "outbox",
@@ -38,7 +50,7 @@ outbox = Table(
 def emit(connection: Connection, event: Message, actor: Actor, run_id: str) -> None:
     connection.execute(
         insert(outbox).values(
-            id=new_id("event"),
+            id=new_id(_own_prefix()),
             subject=SUBJECTS[type(event)],
             run_id=run_id,
             actor=actor.SerializeToString(),
@@ -49,6 +61,10 @@ def emit(connection: Connection, event: Message, actor: Actor, run_id: str) -> N
     )
 
 
+def _own_prefix() -> str:
+    return f"event-{os.getpid()}"
+
+
 class Dispatcher:
     def __init__(self, database: Database, handlers: Handlers) -> None:
         self._database = database
@@ -57,6 +73,38 @@ class Dispatcher:
     @property
     def subjects(self) -> list[str]:
         return list(self._consumers)
+
+    async def run(self) -> None:
+        """Handles events until cancelled. A command that shares the home has a minute to handle its own."""
+        column, started_at = outbox.c, timestamp()
+        busy: set[str] = set()
+        turns = asyncio.Semaphore(RUNS_AT_ONCE)
+
+        def waiting(connection: Connection) -> list[str]:
+            before = max(started_at, (datetime.now(UTC) - LEFT_BEHIND).strftime("%Y-%m-%dT%H:%M:%S"))
+            due = column.id.startswith(f"{_own_prefix()}-") | (column.created_at < before)
+            return list(connection.scalars(select(column.run_id).where(due).order_by(column.created_at)))
+
+        async def drain(run_id: str) -> None:
+            try:
+                async with turns:
+                    await self.drain(run_id)
+            except Exception:
+                log.exception("An event of %s was not handled, and will be tried again.", run_id)
+                await asyncio.sleep(RETRY_SECONDS)
+            busy.discard(run_id)
+
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                try:
+                    for run_id in await self._database.read(waiting):
+                        if run_id not in busy:
+                            busy.add(run_id)
+                            tasks.create_task(drain(run_id))
+                except StorageFailure as error:
+                    log.warning("The outbox cannot be read: %s", error)
+                    await asyncio.sleep(RETRY_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
 
     async def drain(self, run_id: str) -> None:
         """Handles one run's events, and those that follow from them. Other processes look after other runs."""

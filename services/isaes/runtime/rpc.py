@@ -100,11 +100,10 @@ class GrpcChannel:
 
 @asynccontextmanager
 async def serving(name: str, servicer: object, address: str, tokens: ActorTokens) -> AsyncIterator[None]:
-    service = SERVICES[name]
-    handlers = {method.name: _handler(name, servicer, method, tokens) for method in service.methods}
-    server = grpc.aio.server(
-        handlers=[grpc.method_handlers_generic_handler(service.full_name, handlers)], options=OPTIONS
-    )
+    server = grpc.aio.server(options=OPTIONS)
+    for contract in SERVICES[name]:
+        handlers = {method.name: _handler(name, servicer, method, tokens) for method in contract.methods}
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(contract.full_name, handlers)])
     try:
         server.add_insecure_port(address)
     except RuntimeError as error:

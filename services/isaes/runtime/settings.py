@@ -62,6 +62,12 @@ class Settings(BaseSettings):
     project_buckets: dict[str, Bucket] = {}
     blob_cache_mib: int = Field(4096, ge=0)
 
+    upload_mib: int = Field(8192, ge=1)
+    requests_per_second: float = Field(500, gt=0)
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    rest_port: int = Field(8040, ge=0, le=65535)
+
     listen: str = "127.0.0.1:50051"
     peers: dict[str, str] = {}
     nats_url: SecretStr | None = None

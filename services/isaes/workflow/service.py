@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, Table, select, update
 
 from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.messages import from_row
+from isaes.runtime.pages import page
 from isaes.runtime.references import ROOT, Node, blob, refer
 from isaes.runtime.service import Runtime, Servicer
 from isaes.science.config import CONFIG_NAME, PARAMETERS_NAME, Config, parse_config
@@ -17,7 +18,7 @@ from isaes.sdk.reading import Skipped
 from isaes.sdk.run import Definition, Manifest, ProgramReceipt
 from isaes.workflow import parameters
 from isaes.workflow.intake import header_of, retain
-from isaes.workflow.records import add_run, page
+from isaes.workflow.records import add_run
 from isaes.workflow.runner import UNFINISHED, Runner
 from isaes.workflow.tables import runs, versions, workflows
 from isaes_protos.common.v1.common_pb2 import Actor

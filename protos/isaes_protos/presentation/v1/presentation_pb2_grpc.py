@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from isaes_protos.common.v1 import common_pb2 as isaes__protos_dot_common_dot_v1_dot_common__pb2
 from isaes_protos.presentation.v1 import presentation_pb2 as isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -40,6 +41,21 @@ class PresentationServiceStub:
                 request_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.PrepareReportRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Report.FromString,
                 _registered_method=True)
+        self.ListReports = channel.unary_unary(
+                '/isaes.presentation.v1.PresentationService/ListReports',
+                request_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.ListReportsRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Reports.FromString,
+                _registered_method=True)
+        self.GetReport = channel.unary_unary(
+                '/isaes.presentation.v1.PresentationService/GetReport',
+                request_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.GetReportRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Report.FromString,
+                _registered_method=True)
+        self.ReadReport = channel.unary_stream(
+                '/isaes.presentation.v1.PresentationService/ReadReport',
+                request_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.ReadReportRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_common_dot_v1_dot_common__pb2.Chunk.FromString,
+                _registered_method=True)
         self.Present = channel.unary_unary(
                 '/isaes.presentation.v1.PresentationService/Present',
                 request_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.PresentRequest.SerializeToString,
@@ -53,6 +69,27 @@ class PresentationServiceServicer:
 
     def PrepareReport(self, request, context):
         """The run's report, made now if it has none. Bad input if the run cannot be read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReports(self, request, context):
+        """Newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReport(self, request, context):
+        """The verdict of a run's own checks, which need no investigation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadReport(self, request, context):
+        """The report as a file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -72,6 +109,21 @@ def add_PresentationServiceServicer_to_server(servicer, server):
                     servicer.PrepareReport,
                     request_deserializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.PrepareReportRequest.FromString,
                     response_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Report.SerializeToString,
+            ),
+            'ListReports': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReports,
+                    request_deserializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.ListReportsRequest.FromString,
+                    response_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Reports.SerializeToString,
+            ),
+            'GetReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReport,
+                    request_deserializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.GetReportRequest.FromString,
+                    response_serializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Report.SerializeToString,
+            ),
+            'ReadReport': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadReport,
+                    request_deserializer=isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.ReadReportRequest.FromString,
+                    response_serializer=isaes__protos_dot_common_dot_v1_dot_common__pb2.Chunk.SerializeToString,
             ),
             'Present': grpc.unary_unary_rpc_method_handler(
                     servicer.Present,
@@ -107,6 +159,87 @@ class PresentationService:
             '/isaes.presentation.v1.PresentationService/PrepareReport',
             isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.PrepareReportRequest.SerializeToString,
             isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Report.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReports(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.presentation.v1.PresentationService/ListReports',
+            isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.ListReportsRequest.SerializeToString,
+            isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Reports.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.presentation.v1.PresentationService/GetReport',
+            isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.GetReportRequest.SerializeToString,
+            isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.Report.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/isaes.presentation.v1.PresentationService/ReadReport',
+            isaes__protos_dot_presentation_dot_v1_dot_presentation__pb2.ReadReportRequest.SerializeToString,
+            isaes__protos_dot_common_dot_v1_dot_common__pb2.Chunk.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,0 +1,57 @@
+"""`isaes serve`: every service and the gateway in one process. Also the gateway alone, for a cluster."""
+
+import asyncio
+import gc
+import logging
+import sys
+from contextlib import aclosing
+
+from isaes.cli.cluster import stop_signal
+from isaes.cli.wiring import embedded
+from isaes.gateway.door import Door
+from isaes.gateway.server import Addresses, listening
+from isaes.runtime.rpc import ActorTokens, GrpcChannel
+from isaes.runtime.settings import Settings, load_settings
+from isaes.sdk.errors import BadInput
+
+
+def serve_command(host: str, port: int, grpc_port: int | None) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    asyncio.run(_serve(load_settings(), host, port, grpc_port))
+
+
+async def _serve(settings: Settings, host: str, port: int, grpc_port: int | None) -> None:
+    stopping = stop_signal()
+    async with embedded(settings) as services:
+        door = Door(services.channel, settings)
+        async with listening(door, settings, host, port, grpc_port) as addresses, asyncio.TaskGroup() as tasks:
+            work = [services.dispatcher.run(), *(each.supervise() for each in services.servicers.values())]
+            background = [tasks.create_task(each) for each in work]
+            _announce(addresses, host)
+            gc.freeze()
+            await stopping.wait()
+            print("Stopping: calls in progress will finish first.", file=sys.stderr)
+            for task in background:
+                task.cancel()
+            door.closing.set()
+            # Before the listeners close, so that whoever waits on an investigation gets an answer.
+            await services.servicers["investigation"].aclose()
+
+
+async def run_gateway(settings: Settings, tokens: ActorTokens) -> None:
+    host, _, port = settings.listen.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise BadInput(f"PF_ISAES_LISTEN must be HOST:PORT, not {settings.listen!r}.")
+    stopping, host = stop_signal(), host.strip("[]")
+    async with (
+        aclosing(GrpcChannel(settings.peers, tokens)) as channel,
+        listening(Door(channel, settings), settings, host, settings.rest_port, int(port)) as addresses,
+    ):
+        _announce(addresses, host)
+        await stopping.wait()
+
+
+def _announce(addresses: Addresses, host: str) -> None:
+    print(f"Serving REST at {addresses.rest} and gRPC at {addresses.grpc}", flush=True)
+    if addresses.rest.startswith("http:") and host not in ("127.0.0.1", "::1", "localhost"):
+        print("Without TLS, here or in a proxy, tokens cross the network in the clear.", file=sys.stderr)
