@@ -20,7 +20,7 @@ from isaes.runtime.kinds import kind, part_of
 investigations = Table(
     "investigations",
     metadata,
-    Column("id", String, primary_key=True),
+    Column("id", String, primary_key=True, info=kind("investigation", "inv", running=("queued", "running"))),
     Column("project", String, nullable=False),
     Column("user", String, nullable=False),
     Column("workflow_id", String, nullable=False, index=True),
@@ -50,7 +50,6 @@ investigations = Table(
     Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("run_id", "policy_revision"),
     Index(None, "project", "created_at"),
-    info=kind("investigation", "inv", running=("queued", "running")),
 )
 
 journal = Table(

@@ -8,7 +8,7 @@ from isaes.runtime.kinds import kind
 reports = Table(
     "reports",
     metadata,
-    Column("id", String, primary_key=True),
+    Column("id", String, primary_key=True, info=kind("report", "report", goes_with="run")),
     Column("project", String, nullable=False),
     Column("run_id", String, nullable=False, unique=True),
     Column("run_name", String, nullable=False),
@@ -17,5 +17,4 @@ reports = Table(
     Column("view_sha256", String, nullable=False),
     Column("investigator_view_sha256", String, nullable=False),
     Column("created_at", String, nullable=False),
-    info=kind("report", "report", goes_with="run"),
 )

@@ -1,4 +1,4 @@
-"""How a service's rows are deleted. Each table says so in its `info`, and the lifecycle service carries it out."""
+"""How a service's rows are deleted. Its columns say so in their `info`; the lifecycle service carries it out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class Kind:
 
 
 def kind(name: str, prefix: str, **rules: Any) -> dict[str, Kind]:
+    """For the `id` column of a table of records."""
     return {"kind": Kind(name, prefix, **rules)}
 
 
@@ -40,8 +41,8 @@ def association(name: str) -> dict[str, str]:
 
 def kinds() -> dict[str, tuple[Kind, Table]]:
     """Those that others have foreign keys to come last, which is the order of deletion."""
-    tables = [table for table in reversed(metadata.sorted_tables) if "kind" in table.info]
-    return {table.info["kind"].name: (table.info["kind"], table) for table in tables}
+    ids = [column for table in reversed(metadata.sorted_tables) for column in table.c if "kind" in column.info]
+    return {column.info["kind"].name: (column.info["kind"], column.table) for column in ids}
 
 
 def columns_marked(mark: str, name: str) -> Iterator[Column[Any]]:

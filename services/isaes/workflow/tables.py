@@ -8,7 +8,7 @@ from isaes.runtime.kinds import association, kind
 workflows = Table(
     "workflows",
     metadata,
-    Column("id", String, primary_key=True),
+    Column("id", String, primary_key=True, info=kind("workflow", "wf")),
     Column("project", String, nullable=False),
     Column("key", String, nullable=False),
     Column("name", String, nullable=False),
@@ -17,26 +17,24 @@ workflows = Table(
     Column("created_at", String, nullable=False),
     Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("project", "key"),
-    info=kind("workflow", "wf"),
 )
 
 versions = Table(
     "versions",
     metadata,
-    Column("id", String, primary_key=True),
+    Column("id", String, primary_key=True, info=kind("version", "ver")),
     Column("project", String, nullable=False),
     Column("workflow_id", String, ForeignKey("workflows.id"), nullable=False),
     Column("definition_sha256", String, nullable=False),
     Column("created_at", String, nullable=False),
     Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("workflow_id", "definition_sha256"),
-    info=kind("version", "ver"),
 )
 
 runs = Table(
     "runs",
     metadata,
-    Column("id", String, primary_key=True),
+    Column("id", String, primary_key=True, info=kind("run", "run", running=("running",), locked=True)),
     Column("project", String, nullable=False),
     Column("user", String, nullable=False),
     Column("workflow_id", String, ForeignKey("workflows.id"), nullable=False),
@@ -57,5 +55,4 @@ runs = Table(
     Column("finished_at", String, nullable=False, default=""),
     Column("archived_at", String, nullable=False, default=""),
     UniqueConstraint("workflow_id", "key"),
-    info=kind("run", "run", running=("running",), locked=True),
 )

@@ -72,9 +72,6 @@ def upgrade() -> None:
         sa.Column("archived_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_investigations")),
         sa.UniqueConstraint("run_id", "policy_revision", name=op.f("uq_investigations_run_id_policy_revision")),
-        info={
-            "kind": Kind(name="investigation", prefix="inv", goes_with="", running=("queued", "running"), locked=False)
-        },
     )
     op.create_index(
         op.f("ix_investigations_project_created_at"), "investigations", ["project", "created_at"], unique=False
@@ -134,7 +131,6 @@ def upgrade() -> None:
         sa.Column("created_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
         sa.UniqueConstraint("run_id", name=op.f("uq_reports_run_id")),
-        info={"kind": Kind(name="report", prefix="report", goes_with="run", running=(), locked=False)},
     )
     op.create_table(
         "workflows",
@@ -148,7 +144,6 @@ def upgrade() -> None:
         sa.Column("archived_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workflows")),
         sa.UniqueConstraint("project", "key", name=op.f("uq_workflows_project_key")),
-        info={"kind": Kind(name="workflow", prefix="wf", goes_with="", running=(), locked=False)},
     )
     op.create_table(
         "journal",
@@ -185,7 +180,6 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["workflow_id"], ["workflows.id"], name=op.f("fk_runs_workflow_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
         sa.UniqueConstraint("workflow_id", "key", name=op.f("uq_runs_workflow_id_key")),
-        info={"kind": Kind(name="run", prefix="run", goes_with="", running=("running",), locked=True)},
     )
     op.create_index(op.f("ix_runs_status"), "runs", ["status"], unique=False)
     op.create_table(
@@ -199,5 +193,4 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["workflow_id"], ["workflows.id"], name=op.f("fk_versions_workflow_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
         sa.UniqueConstraint("workflow_id", "definition_sha256", name=op.f("uq_versions_workflow_id_definition_sha256")),
-        info={"kind": Kind(name="version", prefix="ver", goes_with="", running=(), locked=False)},
     )
