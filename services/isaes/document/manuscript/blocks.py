@@ -120,7 +120,9 @@ def tag(status: str, word: str | None = None) -> Run:
 
 
 def refer(*anchors: str | None) -> list[Run]:
-    return [run for each in anchors if each for run in (Run(" "), Run(each, "quiet", each))]
+    """Links, of which the first never starts a line."""
+    named = enumerate(filter(None, anchors))
+    return [run for place, each in named for run in (Run(" " if place else "\xa0"), Run(each, "quiet", each))]
 
 
 def more(count: int, what: str) -> list[Paragraph]:
