@@ -8,6 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import polars as pl
 
 from benchmarks.measure import ISAES, print_table, run
 from isaes.cli.client import Client, LocalRun
@@ -68,11 +69,8 @@ async def _in_a_service(folder: Path) -> list[tuple[str, object]]:
 
 
 def _write_run(folder: Path, rows: int, columns: int, seed: int) -> Path:
-    import pyarrow as pa
-    from pyarrow import csv
-
     folder.mkdir()
     noise = np.random.default_rng(seed).normal(5, 0.1, (columns, rows)).round(8)
-    table = pa.table({"time": np.arange(rows)} | {f"pressure_{at}": each for at, each in enumerate(noise)})
-    csv.write_csv(table, folder / "samples.csv")
+    table = pl.DataFrame({"time": np.arange(rows)} | {f"pressure_{at}": each for at, each in enumerate(noise)})
+    table.write_csv(folder / "samples.csv")
     return folder

@@ -171,7 +171,7 @@ async def test_follow_ups_and_generated_code_are_bundled_and_replayed(tmp_path, 
         content = (await lab.client.reports(await lab.do("process", job)))["report.zip"]
     files, generated = members(content), model.results[2]["id"]
     assert files[f"code/{generated}.py"].decode() == source
-    assert {"inputs/F1/e.csv", "code/F1/solve.py", f"receipts/{generated}.json"} <= files.keys()
+    assert {"inputs/F1/e.csv", "inputs/F1/solve.py", f"receipts/{generated}.json"} <= files.keys()
     assert not any(b"sk-never-shared" in each for each in files.values())
     (tmp_path / "bundle.zip").write_bytes(content)
     said = json.loads(isaes("verify", tmp_path / "bundle.zip", "--replay", "--json").stdout)
