@@ -5,7 +5,9 @@ import secrets
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,7 +40,9 @@ class Database:
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """All of `work` is on disk when this returns, or none of it is."""
-        return await asyncio.get_running_loop().run_in_executor(self._writer, self._run, work, True)
+        # In the caller's context, where `refer` finds the caller's pins.
+        run = partial(copy_context().run, self._run, work, True)
+        return await asyncio.get_running_loop().run_in_executor(self._writer, run)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._run, work, False)
