@@ -53,9 +53,11 @@ def _sections(contents: Outline) -> Iterator[Section]:
     report = contents.report
     pictures = [argument.picture(plate, report) for plate in contents.plates]
     yield argument.runs(report)
-    yield argument.findings(contents)
+    leading, further = argument.findings(contents)
+    yield leading
     yield Section("Results", [*argument.results(contents).blocks, *pictures[:1]])
     yield Section("Claims", [block for claim in report.claims for block in argument.claim(claim, report)])
+    yield further
     evidence: list[Block] = [*pictures[1:]]
     for each in contents.evidence.shown:
         evidence += [

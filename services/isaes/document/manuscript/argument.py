@@ -76,10 +76,14 @@ def endings(contents: Outline) -> Iterator[Paragraph]:
         yield say("The files do not say whether the run finished.", role="note")
 
 
-def findings(contents: Outline) -> Section:
-    listed = some(contents.findings, contents.leading + len(some(contents.findings).shown))
-    blocks = [paragraph for each in listed.shown for paragraph in finding(each, contents.report)]
-    return Section("Findings", blocks + more(listed.more, "findings"))
+def findings(contents: Outline) -> tuple[Section, Section]:
+    """Every problem and the first few others, and then the rest, which would crowd out the results."""
+    problems = sum(each.status in ("fail", "warn") for each in contents.findings)
+    listed = some(contents.findings)
+    lines = [list(finding(each, contents.report)) for each in listed.shown]
+    cut = max(contents.leading, problems)
+    leading, rest = ([line for each in part for line in each] for part in (lines[:cut], lines[cut:]))
+    return Section("Findings", leading), Section("Further findings", rest + more(listed.more, "findings"))
 
 
 def finding(item: Finding, report: Report) -> Iterator[Paragraph]:

@@ -41,7 +41,8 @@ def render_slides(report: Report) -> bytes:
     contents = outline(report)
     deck = Deck(contents)
     deck.cover()
-    findings = [*argument.findings(contents).blocks, *argument.endings(contents)]
+    leading, further = argument.findings(contents)
+    findings = [*leading.blocks, *argument.endings(contents)]
     deck.section(Section("Verdict and findings", findings, f"{contents.verdict[0]}. {argument.meaning(contents)}"))
     deck.section(argument.runs(report))
     deck.section(argument.results(contents))
@@ -49,6 +50,7 @@ def render_slides(report: Report) -> bytes:
     for analysis in (each.analysis for each in contents.evidence.shown):
         deck.section(Section(analysis.title, [*record.products(analysis, report), *record.cautions(analysis)]))
     for section in (
+        further,
         argument.contradictions(contents),
         argument.unfinished(contents),
         Section("Methods, and everything tried", [*argument.methods(contents).blocks, *argument.tried(report).blocks]),
