@@ -28,7 +28,7 @@ def program():
         path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
         if path is None:
             stop = pytest.fail if os.environ.get("ISAES_TEST_NO_SKIPS") else pytest.skip
-            stop(f"needs {name}: sudo apt-get install {package}")
+            stop(f"needs {name}: install {package}")
         return path
 
     return find
@@ -81,3 +81,12 @@ def docker_sandbox(docker_host, monkeypatch):
 @pytest.fixture(params=["bubblewrap", pytest.param("docker_sandbox", marks=pytest.mark.xdist_group("docker"))])
 def each_sandbox(request):
     request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def s3_bucket(program):
+    """Gives the settings of a new, empty place on a real S3 server. Mark its tests with xdist_group("s3")."""
+    from tests.support.s3 import s3_server
+
+    with s3_server(program("weed", "seaweedfs from conda-forge, as .ci/run does")) as bucket:
+        yield bucket

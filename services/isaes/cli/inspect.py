@@ -17,8 +17,8 @@ from isaes_protos.investigation.v1.investigation_pb2 import (
 )
 
 
-def list_command(as_json: bool) -> None:
-    found = asyncio.run(_all())
+def list_command(as_json: bool, archived: bool) -> None:
+    found = asyncio.run(_all(archived))
     if as_json:
         print(json.dumps([to_json(each) for each in found], indent=2))
     elif found:
@@ -58,9 +58,9 @@ def show_command(investigation_id: str, as_json: bool, out: Path | None) -> None
     )
 
 
-async def _all() -> list[Investigation]:
+async def _all(archived: bool) -> list[Investigation]:
     found: list[Investigation] = []
-    request = ListInvestigationsRequest(page_size=500)
+    request = ListInvestigationsRequest(page_size=500, include_archived=archived)
     async with embedded(load_settings()) as services:
         while True:
             page = await services.runtime.peers.investigation.list_investigations(request, OWNER)

@@ -38,6 +38,7 @@ Budget = Annotated[list[str] | None, typer.Option(metavar="NAME=N", help="Change
 Material = Annotated[
     list[str] | None, typer.Option(metavar="[ROLE=]FILE", help="Attach a paper or note, to be retained with the run.")
 ]
+Archived = Annotated[bool, typer.Option("--archived", help="Also list what is archived.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a summary.")]
 
 
@@ -124,11 +125,12 @@ def workflow(
     ] = "",
     out: Out = None,
     as_json: AsJson = False,
+    archived: Archived = False,
 ) -> None:
     """List and control workflows, their versions and their runs."""
     from isaes.cli.workflows import workflow_command
 
-    workflow_command(action, target, out, as_json)
+    workflow_command(action, target, out, as_json, archived)
 
 
 @app.command()
@@ -192,11 +194,11 @@ def init(path: Annotated[Path, typer.Argument(metavar="PATH", help="The run's fo
 
 
 @app.command("list")
-def list_(as_json: AsJson = False) -> None:
+def list_(as_json: AsJson = False, archived: Archived = False) -> None:
     """List the retained investigations, newest first."""
     from isaes.cli.inspect import list_command
 
-    list_command(as_json)
+    list_command(as_json, archived)
 
 
 @app.command()
@@ -267,6 +269,67 @@ def serve(
     from isaes.cli.serve import serve_command
 
     serve_command(host, port, grpc_port)
+
+
+RecordId = Annotated[str, typer.Argument(metavar="ID", help="Of a workflow, version, run or investigation.")]
+Cascade = Annotated[bool, typer.Option("--cascade", help="Also everything that depends on it.")]
+BackupFile = Annotated[Path, typer.Argument(metavar="FILE.zip", readable=False)]
+
+
+@app.command()
+def dependents(record: RecordId, as_json: AsJson = False) -> None:
+    """Show what depends on a record, and what blocks its deletion."""
+    from isaes.cli.lifecycle import dependents_command
+
+    dependents_command(record, as_json)
+
+
+@app.command()
+def archive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False) -> None:
+    """Hide a record from lists. It stays readable."""
+    from isaes.cli.lifecycle import archive_command
+
+    archive_command(record, archived=True, cascade=cascade, as_json=as_json)
+
+
+@app.command()
+def unarchive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False) -> None:
+    """Bring an archived record back into lists."""
+    from isaes.cli.lifecycle import archive_command
+
+    archive_command(record, archived=False, cascade=cascade, as_json=as_json)
+
+
+@app.command()
+def delete(record: RecordId, cascade: Cascade = False, as_json: AsJson = False) -> None:
+    """Delete a record for good, unless retained evidence needs it."""
+    from isaes.cli.lifecycle import delete_command
+
+    delete_command(record, cascade=cascade, as_json=as_json)
+
+
+@app.command()
+def sweep(as_json: AsJson = False) -> None:
+    """Erase stored bytes that no record needs, such as those of abandoned uploads."""
+    from isaes.cli.lifecycle import sweep_command
+
+    sweep_command(as_json)
+
+
+@app.command()
+def backup(file: BackupFile) -> None:
+    """Write every record and retained file into one new file. Work may go on meanwhile."""
+    from isaes.cli.lifecycle import backup_command
+
+    backup_command(file)
+
+
+@app.command()
+def restore(file: BackupFile) -> None:
+    """Verify a backup and make a new state folder from it. Never overwrites one."""
+    from isaes.cli.lifecycle import restore_command
+
+    restore_command(file)
 
 
 @app.command()

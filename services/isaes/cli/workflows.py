@@ -23,7 +23,7 @@ COLUMNS = {
 }
 
 
-def workflow_command(action: str, target: str, out: Path | None, as_json: bool) -> None:
+def workflow_command(action: str, target: str, out: Path | None, as_json: bool, archived: bool) -> None:
     if action not in (actions := (*COLUMNS, "export")):
         raise BadInput(f"There is no action {action!r}; the actions are {', '.join(actions)}.")
     if not target and action not in ("list", "versions", "runs"):
@@ -35,7 +35,7 @@ def workflow_command(action: str, target: str, out: Path | None, as_json: bool) 
             if action == "export":
                 await _export(service, target, out or Path(target))
                 return
-            records = [to_json(each) for each in await _records(service, action, target)]
+            records = [to_json(each) for each in await _records(service, action, target, archived)]
         if as_json:
             print(json.dumps(records, indent=2))
         else:
@@ -45,7 +45,7 @@ def workflow_command(action: str, target: str, out: Path | None, as_json: bool) 
     asyncio.run(perform())
 
 
-async def _records(service: WorkflowService, action: str, target: str) -> list[Any]:
+async def _records(service: WorkflowService, action: str, target: str, archived: bool) -> list[Any]:
     if action == "activate":
         return [await service.activate_version(pb.VersionId(id=target), OWNER)]
     if action in ("pause", "unpause"):
@@ -57,6 +57,7 @@ async def _records(service: WorkflowService, action: str, target: str) -> list[A
         "runs": ("runs", pb.ListRunsRequest(workflow_id=target, page_size=MAX_PAGE_SIZE)),
     }
     (name, request), records = listings[action], []
+    request.include_archived = archived
     if target and action != "list":
         await service.get_workflow(pb.GetWorkflowRequest(id=target), OWNER)
     while True:
