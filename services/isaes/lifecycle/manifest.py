@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -9,7 +10,7 @@ from isaes.runtime.blobs import Blobs, key
 from isaes.runtime.catalogue import catalogue
 from isaes.runtime.database import Database
 from isaes.runtime.references import references
-from isaes.sdk.record import Json, sha256
+from isaes.sdk.record import sha256
 
 
 async def write_manifest(database: Database, blobs: Blobs, project: str, last_sha256: str | None) -> str:
@@ -17,7 +18,7 @@ async def write_manifest(database: Database, blobs: Blobs, project: str, last_sh
     store = blobs.stores(project)[0]
 
     def describe(connection: Connection) -> bytes:
-        objects: dict[str, Json] = {}
+        objects: dict[str, dict[str, Any]] = {}
         for row in connection.execute(select(catalogue).filter_by(project=project, store=store.name, condemned_at=0)):
             objects[row.sha256] = {"key": key(project, row.sha256), "size": row.size, "needed_by": []}
         edges = select(references).filter_by(project=project, target_kind="blob").order_by(references.c.holder_id)
