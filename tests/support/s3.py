@@ -2,15 +2,16 @@
 
 import json
 import secrets
+import socket
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from isaes.runtime.s3 import BucketStore
 from isaes.runtime.settings import Bucket
 from isaes.sdk.errors import StorageFailure
-from tests.support.cluster import free_port, process
+from tests.support.cluster import process
 
 KEYS = {"access_key_id": "tests", "secret_access_key": "a-secret-of-the-tests"}
 
@@ -23,8 +24,8 @@ def s3_server(weed):
         credentials = [{"accessKey": KEYS["access_key_id"], "secretKey": KEYS["secret_access_key"]}]
         identity = {"name": "tests", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        parts = ("master", "volume", "filer", "s3")
-        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+        parts, free = ("master", "volume", "filer", "s3"), _free_ports()
+        ports = {f"{part}.port{kind}": next(free) for part in parts for kind in ("", ".grpc")}
         options = ports | {
             "dir": folder,
             "ip": "127.0.0.1",
@@ -66,3 +67,11 @@ def _accepts(bucket, file):
     except StorageFailure:
         return False
     return True
+
+
+def _free_ports():
+    """Below the range of outgoing connections, one of which could take a port before the server listens on it."""
+    for port in range(20000 + secrets.randbelow(10000), 32000):
+        with suppress(OSError):
+            socket.create_server(("127.0.0.1", port)).close()
+            yield port
