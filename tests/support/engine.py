@@ -17,7 +17,8 @@ from tests.support.cluster import process
 IMAGE = "isaes-test-worker"
 LIBRARIES = (
     "numpy scipy matplotlib mpl_toolkits PIL pillow contourpy cycler fontTools kiwisolver packaging pyparsing dateutil"
-    " lxml pypdfium2"
+    " lxml pypdfium2 pluggy polars _polars pydantic annotated_types typing_extensions typing_inspection h5py"
+    " pint flexcache flexparser platformdirs python_calamine"
 )
 
 

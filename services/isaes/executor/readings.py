@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from isaes.executor.programs import as_run, ending_of
+from isaes.executor.executed import as_run, ending_of
 from isaes.science.config import CONFIG_NAME, Config, parse_config
 from isaes.science.examination import examine_with_tables
 from isaes.science.holdout import has_holdouts, protected_files, read_for_investigator

@@ -8,22 +8,25 @@ from collections.abc import Awaitable
 from functools import cached_property
 
 from isaes.executor import extraction
+from isaes.executor.examining.placement import Crashed, perform
+from isaes.executor.examining.subjects import subject_of
+from isaes.executor.examining.tasks import Analyse, Examine
+from isaes.executor.executed import variables
 from isaes.executor.generated.calls import generate
 from isaes.executor.generated.order import PRELOAD
-from isaes.executor.parquet import RetainedTables, to_parquet
+from isaes.executor.parquet import to_parquet
 from isaes.executor.pool import Pool
 from isaes.executor.profiles import profile
-from isaes.executor.programs import run_program, variables
-from isaes.executor.readings import Seen, views_of
+from isaes.executor.programs import run_program
+from isaes.executor.readings import Seen
 from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
-from isaes.science.analysis import analyse
+from isaes.science.analysis import unevaluated
 from isaes.sdk.analysis import Analysis
 from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import Examination
 from isaes.sdk.expectation import Expectation
 from isaes.sdk.method import Subject
-from isaes.sdk.reader import Folder, RunFile
 from isaes.sdk.run import Manifest, ProgramReceipt, View
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.executor.v1.executor_pb2 import (
@@ -62,21 +65,29 @@ class ExecutorServicer(Servicer, ExecutorService):
 
     async def examine(self, request: ExamineRequest, actor: Actor) -> Examined:
         manifest = await self.blobs.load(actor.project, request.manifest_sha256, Manifest)
-        files = (RunFile(file.file, self.blobs.path(actor.project, file.sha256), file.size) for file in manifest.files)
-        folder = Folder({file.name: file for file in files}, manifest.skipped)
-        views = views_of(manifest, await self._receipt(manifest, actor), folder, self.runtime.plugins)
-        digests = [await self._retain(seen, actor) for seen in await asyncio.to_thread(list, views)]
+        task = Examine(manifest=manifest, receipt=await self._receipt(manifest, actor))
+        config, done = task.config, await perform(task, self.runtime, self.pool, actor.project)
+        digests = [
+            await self._retain(Seen(examination, tables, config, withholds), actor)
+            for examination, tables, withholds in zip(done.examinations, done.tables, (False, True), strict=False)
+        ]
         return Examined(view_sha256=digests[0], investigator_view_sha256=digests[-1])
 
     async def analyse(self, request: AnalyseRequest, actor: Actor) -> Analysed:
         async def work() -> tuple[Analysed, list[str]]:
-            expectation = Expectation.model_validate_json(request.expectation_json)
-            subject = await self._subject(request.view_sha256, expectation.dataset, actor)
-            earlier = {each.id: [each] for each in map(Analysis.model_validate_json, request.prerequisites_json)}
-            started = time.perf_counter()
-            analysis = await asyncio.to_thread(
-                analyse, expectation, subject, self.runtime.plugins, request.analysis_id, earlier
+            task = Analyse(
+                view=await self.blobs.load(actor.project, request.view_sha256, View),
+                expectation=Expectation.model_validate_json(request.expectation_json),
+                analysis_id=request.analysis_id,
+                prerequisites=tuple(map(Analysis.model_validate_json, request.prerequisites_json)),
             )
+            started = time.perf_counter()
+            try:
+                analysis = (await perform(task, self.runtime, self.pool, actor.project)).analysis
+            except Crashed as crash:
+                subject = await self._subject(request.view_sha256, task.expectation.dataset, actor)
+                analysis = await asyncio.to_thread(unevaluated, task.expectation, str(crash), subject, task.analysis_id)
+            assert analysis
             seconds = time.perf_counter() - started
             content = analysis.canonical()
             [digest] = await self.blobs.put(actor.project, [content])
@@ -147,11 +158,7 @@ class ExecutorServicer(Servicer, ExecutorService):
     async def _subject(self, view_sha256: str, dataset: str | None, actor: Actor) -> Subject:
         view = await self.blobs.load(actor.project, view_sha256, View)
         examination = await self.blobs.load(actor.project, view.examination_sha256, Examination)
-        tables = RetainedTables(examination.datasets, lambda name: self.blobs.read(actor.project, view.tables[name]))
-        if any(each.name == dataset and "followup" in each.metadata for each in examination.datasets):
-            # The view's messages and progress are the parent's, and say nothing of a child run.
-            return Subject(dataset, tables, (), ())
-        return Subject(dataset, tables, examination.messages, examination.progress)
+        return subject_of(examination, dataset, lambda name: self.blobs.read(actor.project, view.tables[name]))
 
 
 def _cell(value: object) -> object:

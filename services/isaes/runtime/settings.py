@@ -68,6 +68,9 @@ class Settings(BaseSettings):
     tls_key: Path | None = None
     rest_port: int = Field(8040, ge=0, le=65535)
 
+    server: str | None = None
+    token: SecretStr | None = None
+
     listen: str = "127.0.0.1:50051"
     peers: dict[str, str] = {}
     nats_url: SecretStr | None = None
