@@ -59,7 +59,7 @@ async def test_all_of_a_rich_investigation_is_reachable_and_all_of_it_goes(tmp_p
     calls = [FOLLOW_UP, SEARCH, RETRIEVE, read("S1"), read("S2"), cite(source="S2"), program]
     model = ScriptedModel([calls, WRAP_UP])
     async with serve_web(pages()) as web, open_lab(model, egress=web.egress) as lab:
-        folder = workflow(tmp_path)
+        folder = workflow(tmp_path, drift="0")
         workflow_id, _ = await lab.adopt(folder, online_research=True, allow_generated_code=True, **DELEGATED)
         local = LocalRun.at(folder, f"Is {SECRET} sound?", materials=[str(tmp_path / "note.txt")])
         started = await lab.client.start_run(workflow_id, local, {})
