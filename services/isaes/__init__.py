@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from os import PathLike
 
+    from isaes.cli.autonomy import AutonomyService
     from isaes.sdk.report import Report
 
-__all__ = ["report"]
+__all__ = ["AutonomyService", "report"]
 
 
 def report(
@@ -24,3 +25,12 @@ def report(
     from isaes.cli.report import make_report
 
     return make_report(Path(path), question, Path(config) if config else None)
+
+
+def __getattr__(name: str) -> type[AutonomyService]:
+    """The service is imported on first use, so that `import isaes` stays instant."""
+    if name != "AutonomyService":
+        raise AttributeError(f"module 'isaes' has no attribute {name!r}")
+    from isaes.cli.autonomy import AutonomyService
+
+    return AutonomyService

@@ -5,20 +5,19 @@ import json
 import sys
 from pathlib import Path
 
-from isaes.cli.client import Client
+from isaes.cli.connection import connect
 from isaes.cli.delivery import INCOMPLETE, check_writable, print_exports, write_files
 from isaes.cli.following import unreported
 from isaes.cli.investigate import see_through
 from isaes.cli.terminal import print_report, print_rows
-from isaes.cli.wiring import OWNER, embedded
 from isaes.document.formats import failures
 from isaes.runtime.messages import to_json
-from isaes.runtime.settings import load_settings
+from isaes.runtime.settings import Settings
 from isaes_protos.investigation.v1.investigation_pb2 import Investigation, InvestigationId
 
 
-def stop_command(investigation_id: str, *, cancel: bool, as_json: bool) -> None:
-    investigation = asyncio.run(_stop(investigation_id, cancel))
+def stop_command(investigation_id: str, settings: Settings, *, cancel: bool, as_json: bool) -> None:
+    investigation = asyncio.run(_stop(investigation_id, settings, cancel))
     if as_json:
         print(json.dumps(to_json(investigation), indent=2))
         return
@@ -28,10 +27,10 @@ def stop_command(investigation_id: str, *, cancel: bool, as_json: bool) -> None:
     )
 
 
-def continue_command(investigation_id: str, *, retry: bool, out: Path | None, as_json: bool) -> int:
+def continue_command(investigation_id: str, settings: Settings, *, retry: bool, out: Path | None, as_json: bool) -> int:
     if out:
         check_writable(out)
-    investigation, files = asyncio.run(_continue(investigation_id, retry))
+    investigation, files = asyncio.run(_continue(investigation_id, settings, retry))
     if not files:
         return unreported(investigation)
     written = write_files(out, files) if out else []
@@ -45,18 +44,17 @@ def continue_command(investigation_id: str, *, retry: bool, out: Path | None, as
     return 0 if investigation.status == "completed" and not failures(files) else INCOMPLETE
 
 
-async def _stop(investigation_id: str, cancel: bool) -> Investigation:
-    async with embedded(load_settings()) as services:
-        service = services.runtime.peers.investigation
+async def _stop(investigation_id: str, settings: Settings, cancel: bool) -> Investigation:
+    async with connect(settings) as client:
+        service = client.peers.investigation
         stop = service.cancel_investigation if cancel else service.pause_investigation
-        return await stop(InvestigationId(id=investigation_id), OWNER)
+        return await stop(InvestigationId(id=investigation_id), client.actor)
 
 
-async def _continue(investigation_id: str, retry: bool) -> tuple[Investigation, dict[str, bytes]]:
-    async with embedded(load_settings()) as services:
-        client = Client(services.runtime.peers, OWNER)
+async def _continue(investigation_id: str, settings: Settings, retry: bool) -> tuple[Investigation, dict[str, bytes]]:
+    async with connect(settings) as client:
         service = client.peers.investigation
         requeue = service.retry_investigation if retry else service.resume_investigation
-        queued = await requeue(InvestigationId(id=investigation_id), OWNER)
-        await services.dispatcher.drain(queued.run_id)
-        return await see_through(services, client, queued)
+        queued = await requeue(InvestigationId(id=investigation_id), client.actor)
+        await client.settle(queued.run_id)
+        return await see_through(client, queued)

@@ -4,12 +4,12 @@ import asyncio
 import json
 from pathlib import Path
 
-from isaes.cli.client import Client
+from isaes.cli.client import every
+from isaes.cli.connection import connect
 from isaes.cli.delivery import print_exports, write_files
 from isaes.cli.terminal import print_rows, print_table
-from isaes.cli.wiring import OWNER, embedded
 from isaes.runtime.messages import to_json
-from isaes.runtime.settings import load_settings
+from isaes.runtime.settings import Settings
 from isaes_protos.investigation.v1.investigation_pb2 import (
     GetInvestigationRequest,
     Investigation,
@@ -17,8 +17,8 @@ from isaes_protos.investigation.v1.investigation_pb2 import (
 )
 
 
-def list_command(as_json: bool, archived: bool) -> None:
-    found = asyncio.run(_all(archived))
+def list_command(settings: Settings, as_json: bool, archived: bool) -> None:
+    found = asyncio.run(_all(settings, archived))
     if as_json:
         print(json.dumps([to_json(each) for each in found], indent=2))
     elif found:
@@ -28,8 +28,8 @@ def list_command(as_json: bool, archived: bool) -> None:
         print("No investigations yet. Start one with `isaes investigate PATH`.")
 
 
-def show_command(investigation_id: str, as_json: bool, out: Path | None) -> None:
-    investigation, files = asyncio.run(_one(investigation_id, with_reports=out is not None))
+def show_command(investigation_id: str, settings: Settings, as_json: bool, out: Path | None) -> None:
+    investigation, files = asyncio.run(_one(investigation_id, settings, with_reports=out is not None))
     written = write_files(out, files) if out else []
     print_exports(files, aside=True)
     if as_json:
@@ -58,23 +58,17 @@ def show_command(investigation_id: str, as_json: bool, out: Path | None) -> None
     )
 
 
-async def _all(archived: bool) -> list[Investigation]:
-    found: list[Investigation] = []
-    request = ListInvestigationsRequest(page_size=500, include_archived=archived)
-    async with embedded(load_settings()) as services:
-        while True:
-            page = await services.runtime.peers.investigation.list_investigations(request, OWNER)
-            found += page.investigations
-            if not page.next_page_token:
-                return found
-            request.page_token = page.next_page_token
+async def _all(settings: Settings, archived: bool) -> list[Investigation]:
+    async with connect(settings) as client:
+        request = ListInvestigationsRequest(include_archived=archived)
+        return await every(client.peers.investigation.list_investigations, request, client.actor)
 
 
-async def _one(investigation_id: str, with_reports: bool) -> tuple[Investigation, dict[str, bytes]]:
-    async with embedded(load_settings()) as services:
-        peers = services.runtime.peers
-        investigation = await peers.investigation.get_investigation(GetInvestigationRequest(id=investigation_id), OWNER)
-        return investigation, await Client(peers, OWNER).reports(investigation) if with_reports else {}
+async def _one(investigation_id: str, settings: Settings, with_reports: bool) -> tuple[Investigation, dict[str, bytes]]:
+    async with connect(settings) as client:
+        request = GetInvestigationRequest(id=investigation_id)
+        investigation = await client.peers.investigation.get_investigation(request, client.actor)
+        return investigation, await client.reports(investigation) if with_reports else {}
 
 
 def _when(investigation: Investigation) -> str:

@@ -2,17 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 
 from isaes.cli.client import Client, LocalRun
-from isaes.cli.delivery import Delivery, inside
+from isaes.cli.connection import connect
+from isaes.cli.delivery import Delivery
 from isaes.cli.following import follow, unreported
 from isaes.cli.terminal import print_progress
-from isaes.cli.wiring import OWNER, Embedded, embedded
 from isaes.policy.validation import complete
 from isaes.runtime.messages import from_json
-from isaes.runtime.settings import Settings, load_settings
+from isaes.runtime.settings import Settings
 from isaes.sdk.errors import BadInput
 from isaes_protos.investigation.v1.investigation_pb2 import (
     EnqueueInvestigationRequest,
@@ -25,17 +25,8 @@ from isaes_protos.workflow.v1.workflow_pb2 import ListRunsRequest
 CAPABILITIES = {"literature": "online_research", "code": "allow_generated_code", "followups": "allow_followup_runs"}
 
 
-def investigate_command(run: LocalRun, policy: Policy, delivery: Delivery) -> int:
-    return conclude(*asyncio.run(_investigate(run, policy, settings_for(run))), delivery)
-
-
-def settings_for(run: LocalRun) -> Settings:
-    settings = load_settings()
-    if inside(settings.home, run.path):
-        raise BadInput(
-            f"The state folder {settings.home} lies inside the run; set PF_ISAES_HOME to a folder outside it."
-        )
-    return settings
+def investigate_command(run: LocalRun, policy: Policy, settings: Settings, delivery: Delivery) -> int:
+    return conclude(*asyncio.run(_investigate(run, policy, settings)), delivery)
 
 
 def conclude(investigation: Investigation, files: dict[str, bytes], delivery: Delivery) -> int:
@@ -44,7 +35,7 @@ def conclude(investigation: Investigation, files: dict[str, bytes], delivery: De
     return delivery.deliver(files)
 
 
-def policy_from_flags(share: bool, budgets: list[str], allow: str) -> Policy:
+def policy_from_flags(share: bool, budgets: list[str], allow: str, domains: Sequence[str] = ()) -> Policy:
     granted = {"enabled": True, "share_with_provider": share}
     for name in allow.replace(",", " ").split():
         if name not in CAPABILITIES:
@@ -55,22 +46,26 @@ def policy_from_flags(share: bool, budgets: list[str], allow: str) -> Policy:
         if not (match := re.fullmatch(r"\s*(?:max_)?(\w+)\s*=\s*(-?[0-9]+(?:_[0-9]+)*)\s*", budget)):
             raise BadInput(f"--budget takes a name and a whole number, as in max_tool_calls=50, not {budget!r}.")
         limits[f"max_{match[1]}"] = int(match[2])
-    return complete(from_json({**granted, "budgets": limits}, Policy))
+    return complete(from_json({**granted, "domain_allowlist": list(domains), "budgets": limits}, Policy))
 
 
 @asynccontextmanager
-async def session(run: LocalRun, settings: Settings) -> AsyncIterator[tuple[Embedded, Client]]:
+async def session(run: LocalRun, settings: Settings) -> AsyncIterator[Client]:
     """One command at a time for a folder: a second one's flags would otherwise revoke the first one's policy."""
 
     def waiting() -> None:
         print_progress("Waiting for another command that is investigating this run")
 
-    async with embedded(settings) as services, services.runtime.home.lock(run.key, waiting=waiting):
-        yield services, Client(services.runtime.peers, OWNER)
+    run.check_apart_from(settings)
+    async with (
+        connect(settings) as client,
+        client.services.runtime.home.lock(run.key, waiting=waiting) if client.services else nullcontext(),
+    ):
+        yield client
 
 
 async def _investigate(run: LocalRun, policy: Policy, settings: Settings) -> tuple[Investigation, dict[str, bytes]]:
-    async with session(run, settings) as (services, client):
+    async with session(run, settings) as client:
         workflow_id = await client.open_workflow(run)
         runnable = policy.allow_followup_runs and run.declared.program
         version_id = await client.register(workflow_id, run) if runnable else ""
@@ -79,20 +74,22 @@ async def _investigate(run: LocalRun, policy: Policy, settings: Settings) -> tup
         retained = await client.import_run(workflow_id, run, version_id)
         request = EnqueueInvestigationRequest(run_id=retained.id)
         try:
-            investigation = await client.peers.investigation.enqueue_investigation(request, OWNER)
+            investigation = await client.peers.investigation.enqueue_investigation(request, client.actor)
             if investigation.status == "paused":
-                await client.peers.investigation.resume_investigation(InvestigationId(id=investigation.id), OWNER)
+                await client.peers.investigation.resume_investigation(
+                    InvestigationId(id=investigation.id), client.actor
+                )
         finally:
-            await services.dispatcher.drain(retained.id)
-        return await see_through(services, client, investigation)
+            await client.settle(retained.id)
+        return await see_through(client, investigation)
 
 
 async def see_through(
-    services: Embedded, client: Client, investigation: Investigation
+    client: Client, investigation: Investigation, *, pausing: bool = True
 ) -> tuple[Investigation, dict[str, bytes]]:
     print_progress(f"Investigation {investigation.id}")
-    investigation = await follow(services, investigation.id)
+    investigation = await follow(client, investigation.id, pausing=pausing)
     children = await client.peers.workflow.list_runs(ListRunsRequest(parent_run_id=investigation.run_id), client.actor)
     for child in children.runs:
-        await services.dispatcher.drain(child.id)
+        await client.settle(child.id)
     return investigation, await client.reports(investigation)

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from isaes.cli.connection import connect, settings_at
 from isaes.cli.terminal import print_rows, print_table
-from isaes.cli.wiring import OWNER, embedded
 from isaes.lifecycle.backup import Contents, back_up, restore
 from isaes.runtime.blobs import Blobs
 from isaes.runtime.home import Home
@@ -18,27 +18,27 @@ from isaes.sdk.errors import BadInput
 from isaes_protos.lifecycle.v1 import lifecycle_pb2 as pb
 
 
-def dependents_command(record_id: str, as_json: bool) -> None:
-    if found := _ask("get_dependents", pb.RecordId(id=record_id), as_json):
+def dependents_command(record_id: str, as_json: bool, server: str | None) -> None:
+    if found := _ask("get_dependents", pb.RecordId(id=record_id), as_json, server):
         rows = ((r.id, r.kind, r.state, r.needs, r.obstacle) for r in (found.record, *found.dependents))
         print_table(("ID", "Kind", "State", "Needs", "Blocks deletion because it"), rows)
         print("Nothing blocks its deletion." if found.deletable else "It cannot be deleted by itself.")
 
 
-def archive_command(record_id: str, *, archived: bool, cascade: bool, as_json: bool) -> None:
+def archive_command(record_id: str, *, archived: bool, cascade: bool, as_json: bool, server: str | None) -> None:
     request = pb.ChangeRecordRequest(id=record_id, cascade=cascade)
-    if changed := _ask("archive_record" if archived else "unarchive_record", request, as_json):
+    if changed := _ask("archive_record" if archived else "unarchive_record", request, as_json, server):
         _print_records(changed.records)
 
 
-def delete_command(record_id: str, *, cascade: bool, as_json: bool) -> None:
-    if deletion := _ask("delete_record", pb.ChangeRecordRequest(id=record_id, cascade=cascade), as_json):
+def delete_command(record_id: str, *, cascade: bool, as_json: bool, server: str | None) -> None:
+    if deletion := _ask("delete_record", pb.ChangeRecordRequest(id=record_id, cascade=cascade), as_json, server):
         _print_records(deletion.records)
         _print_erased(deletion)
 
 
-def sweep_command(as_json: bool) -> None:
-    if deletion := _ask("sweep_storage", pb.SweepStorageRequest(), as_json):
+def sweep_command(as_json: bool, server: str | None) -> None:
+    if deletion := _ask("sweep_storage", pb.SweepStorageRequest(), as_json, server):
         _print_erased(deletion)
 
 
@@ -55,12 +55,12 @@ def restore_command(source: Path) -> None:
     _print_contents("Restored to", settings.home, asyncio.run(restore(source, settings)))
 
 
-def _ask(method: str, request: Any, as_json: bool) -> Any:
+def _ask(method: str, request: Any, as_json: bool, server: str | None) -> Any:
     """The answer, or None if it has been printed as JSON."""
 
     async def call() -> Any:
-        async with embedded(load_settings()) as services:
-            return await getattr(services.runtime.peers.lifecycle, method)(request, OWNER)
+        async with connect(settings_at(server)) as client:
+            return await getattr(client.peers.lifecycle, method)(request, client.actor)
 
     answer = asyncio.run(call())
     if not as_json:

@@ -39,6 +39,12 @@ Material = Annotated[
     list[str] | None, typer.Option(metavar="[ROLE=]FILE", help="Attach a paper or note, to be retained with the run.")
 ]
 Archived = Annotated[bool, typer.Option("--archived", help="Also list what is archived.")]
+Server = Annotated[
+    str | None, typer.Option(metavar="URL", help="Work on this server; by default PF_ISAES_SERVER, or else here.")
+]
+Workflow = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A workflow that gathers many folders under one policy.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a summary.")]
 
 
@@ -73,15 +79,76 @@ def investigate(
     allow: Allow = "",
     budget: Budget = None,
     material: Material = None,
+    server: Server = None,
 ) -> None:
     """Retain a run and investigate it to the end. Repeat the command to resume."""
     from isaes.cli.client import LocalRun
+    from isaes.cli.connection import settings_at
     from isaes.cli.delivery import Delivery
     from isaes.cli.investigate import investigate_command, policy_from_flags
 
     delivery = Delivery.plan(path, out, formats, fail_on, as_json)
     policy = policy_from_flags(share, budget or [], allow)
-    raise typer.Exit(investigate_command(LocalRun.at(path, question, config, material or ()), policy, delivery))
+    raise typer.Exit(
+        investigate_command(LocalRun.at(path, question, config, material or ()), policy, settings_at(server), delivery)
+    )
+
+
+@app.command()
+def submit(
+    path: RunPath,
+    workflow: Workflow = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the investigation, and write its reports.")] = False,
+    out: Out = None,
+    formats: Formats = None,
+    question: Question = None,
+    config: Config = None,
+    fail_on: FailOn = None,
+    as_json: AsJson = False,
+    material: Material = None,
+    server: Server = None,
+) -> None:
+    """Hand a run over to its workflow's standing policy. Repeating the command adds nothing."""
+    from isaes.cli.client import LocalRun
+    from isaes.cli.connection import settings_at
+    from isaes.cli.delivery import Delivery
+    from isaes.cli.submit import submit_command
+    from isaes.sdk.errors import BadInput
+
+    if not wait and (out or formats or fail_on):
+        raise BadInput("--out, --formats and --fail-on concern the reports, so they need --wait.")
+    delivery = Delivery.plan(path, out, formats, fail_on, as_json) if wait else None
+    local, settings = LocalRun.at(path, question, config, material or (), workflow), settings_at(server)
+    local.check_apart_from(settings)
+    raise typer.Exit(submit_command(local, settings, delivery, as_json))
+
+
+@app.command()
+def policy(
+    action: Annotated[str, typer.Argument(help="show, set or off.")],
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[PATH]", help="The folder whose workflow is meant.", readable=False)
+    ] = None,
+    workflow: Workflow = None,
+    share: Share = False,
+    allow: Allow = "",
+    budget: Budget = None,
+    domain: Annotated[list[str] | None, typer.Option(metavar="HOST", help="Limit retrieval to these hosts.")] = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Show a workflow's standing policy, replace it with that of the options, or turn it off."""
+    from isaes.cli.connection import settings_at
+    from isaes.cli.investigate import policy_from_flags
+    from isaes.cli.policy import policy_command
+    from isaes.sdk.errors import BadInput
+
+    if action not in ("show", "set", "off"):
+        raise BadInput(f"There is no action {action!r}; the actions are show, set, off.")
+    if action != "set" and (share or allow or budget or domain):
+        raise BadInput("--share, --allow, --budget and --domain belong to `isaes policy set`.")
+    new = policy_from_flags(share, budget or [], allow, domain or ()) if action == "set" else None
+    policy_command(path, workflow, new, off=action == "off", settings=settings_at(server), as_json=as_json)
 
 
 @app.command()
@@ -104,9 +171,11 @@ def run(
     allow: Allow = "",
     budget: Budget = None,
     material: Material = None,
+    server: Server = None,
 ) -> None:
     """Run the program of isaes.toml in a sandbox, then investigate what it wrote."""
     from isaes.cli.client import LocalRun
+    from isaes.cli.connection import settings_at
     from isaes.cli.delivery import Delivery
     from isaes.cli.investigate import policy_from_flags
     from isaes.cli.run import run_command
@@ -114,7 +183,9 @@ def run(
     delivery = Delivery.plan(path, out, formats, fail_on, as_json)
     policy = policy_from_flags(share, budget or [], allow)
     local = LocalRun.at(path, question, config, material or ())
-    raise typer.Exit(run_command(local, values or [], inputs or [], None if validate else policy, delivery))
+    raise typer.Exit(
+        run_command(local, values or [], inputs or [], None if validate else policy, settings_at(server), delivery)
+    )
 
 
 @app.command()
@@ -126,11 +197,13 @@ def workflow(
     out: Out = None,
     as_json: AsJson = False,
     archived: Archived = False,
+    server: Server = None,
 ) -> None:
     """List and control workflows, their versions and their runs."""
+    from isaes.cli.connection import settings_at
     from isaes.cli.workflows import workflow_command
 
-    workflow_command(action, target, out, as_json, archived)
+    workflow_command(action, target, settings_at(server), out, as_json, archived)
 
 
 @app.command()
@@ -144,6 +217,7 @@ def mcp(
     allow: Allow = "",
     budget: Budget = None,
     material: Material = None,
+    server: Server = None,
 ) -> None:
     """Let your own assistant investigate a run, over MCP. Needs no API key."""
     from isaes.sdk.errors import BadInput
@@ -152,13 +226,14 @@ def mcp(
         raise BadInput("An MCP client sends what it reads of the run to its model; add --share to consent to that.")
 
     from isaes.cli.client import LocalRun
+    from isaes.cli.connection import settings_at
     from isaes.cli.delivery import Delivery
     from isaes.cli.investigate import policy_from_flags
     from isaes.cli.mcp import mcp_command
 
     delivery = Delivery.plan(path, out, formats, None, False)
     policy = policy_from_flags(share, budget or [], allow)
-    mcp_command(LocalRun.at(path, question, config, material or ()), policy, delivery)
+    mcp_command(LocalRun.at(path, question, config, material or ()), policy, settings_at(server), delivery)
 
 
 @app.command()
@@ -194,51 +269,57 @@ def init(path: Annotated[Path, typer.Argument(metavar="PATH", help="The run's fo
 
 
 @app.command("list")
-def list_(as_json: AsJson = False, archived: Archived = False) -> None:
+def list_(as_json: AsJson = False, archived: Archived = False, server: Server = None) -> None:
     """List the retained investigations, newest first."""
+    from isaes.cli.connection import settings_at
     from isaes.cli.inspect import list_command
 
-    list_command(as_json, archived)
+    list_command(settings_at(server), as_json, archived)
 
 
 @app.command()
-def show(investigation: Id, as_json: AsJson = False, out: AlsoOut = None) -> None:
+def show(investigation: Id, as_json: AsJson = False, out: AlsoOut = None, server: Server = None) -> None:
     """Show an investigation; with --out, also write its reports."""
+    from isaes.cli.connection import settings_at
     from isaes.cli.inspect import show_command
 
-    show_command(investigation, as_json, out)
+    show_command(investigation, settings_at(server), as_json, out)
 
 
 @app.command()
-def pause(investigation: Id, as_json: AsJson = False) -> None:
+def pause(investigation: Id, as_json: AsJson = False, server: Server = None) -> None:
     """Stop an investigation when its current call ends, keeping everything for a resume."""
+    from isaes.cli.connection import settings_at
     from isaes.cli.control import stop_command
 
-    stop_command(investigation, cancel=False, as_json=as_json)
+    stop_command(investigation, settings_at(server), cancel=False, as_json=as_json)
 
 
 @app.command()
-def resume(investigation: Id, as_json: AsJson = False, out: AlsoOut = None) -> None:
+def resume(investigation: Id, as_json: AsJson = False, out: AlsoOut = None, server: Server = None) -> None:
     """Carry a paused or interrupted investigation on to its end."""
+    from isaes.cli.connection import settings_at
     from isaes.cli.control import continue_command
 
-    raise typer.Exit(continue_command(investigation, retry=False, out=out, as_json=as_json))
+    raise typer.Exit(continue_command(investigation, settings_at(server), retry=False, out=out, as_json=as_json))
 
 
 @app.command()
-def retry(investigation: Id, as_json: AsJson = False, out: AlsoOut = None) -> None:
+def retry(investigation: Id, as_json: AsJson = False, out: AlsoOut = None, server: Server = None) -> None:
     """Carry a blocked or failed investigation on to its end. What it has spent stays spent."""
+    from isaes.cli.connection import settings_at
     from isaes.cli.control import continue_command
 
-    raise typer.Exit(continue_command(investigation, retry=True, out=out, as_json=as_json))
+    raise typer.Exit(continue_command(investigation, settings_at(server), retry=True, out=out, as_json=as_json))
 
 
 @app.command()
-def cancel(investigation: Id, as_json: AsJson = False) -> None:
+def cancel(investigation: Id, as_json: AsJson = False, server: Server = None) -> None:
     """Stop an investigation for good, with a partial report."""
+    from isaes.cli.connection import settings_at
     from isaes.cli.control import stop_command
 
-    stop_command(investigation, cancel=True, as_json=as_json)
+    stop_command(investigation, settings_at(server), cancel=True, as_json=as_json)
 
 
 @app.command()
@@ -277,43 +358,43 @@ BackupFile = Annotated[Path, typer.Argument(metavar="FILE.zip", readable=False)]
 
 
 @app.command()
-def dependents(record: RecordId, as_json: AsJson = False) -> None:
+def dependents(record: RecordId, as_json: AsJson = False, server: Server = None) -> None:
     """Show what depends on a record, and what blocks its deletion."""
     from isaes.cli.lifecycle import dependents_command
 
-    dependents_command(record, as_json)
+    dependents_command(record, as_json, server)
 
 
 @app.command()
-def archive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False) -> None:
+def archive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False, server: Server = None) -> None:
     """Hide a record from lists. It stays readable."""
     from isaes.cli.lifecycle import archive_command
 
-    archive_command(record, archived=True, cascade=cascade, as_json=as_json)
+    archive_command(record, archived=True, cascade=cascade, as_json=as_json, server=server)
 
 
 @app.command()
-def unarchive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False) -> None:
+def unarchive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False, server: Server = None) -> None:
     """Bring an archived record back into lists."""
     from isaes.cli.lifecycle import archive_command
 
-    archive_command(record, archived=False, cascade=cascade, as_json=as_json)
+    archive_command(record, archived=False, cascade=cascade, as_json=as_json, server=server)
 
 
 @app.command()
-def delete(record: RecordId, cascade: Cascade = False, as_json: AsJson = False) -> None:
+def delete(record: RecordId, cascade: Cascade = False, as_json: AsJson = False, server: Server = None) -> None:
     """Delete a record for good, unless retained evidence needs it."""
     from isaes.cli.lifecycle import delete_command
 
-    delete_command(record, cascade=cascade, as_json=as_json)
+    delete_command(record, cascade=cascade, as_json=as_json, server=server)
 
 
 @app.command()
-def sweep(as_json: AsJson = False) -> None:
+def sweep(as_json: AsJson = False, server: Server = None) -> None:
     """Erase stored bytes that no record needs, such as those of abandoned uploads."""
     from isaes.cli.lifecycle import sweep_command
 
-    sweep_command(as_json)
+    sweep_command(as_json, server)
 
 
 @app.command()

@@ -16,10 +16,10 @@ from mcp.server.stdio import stdio_server
 
 from isaes.cli.client import Client, LocalRun
 from isaes.cli.delivery import Delivery
-from isaes.cli.investigate import session, settings_for
+from isaes.cli.investigate import session
 from isaes.cli.terminal import print_progress
-from isaes.cli.wiring import Embedded
 from isaes.investigation.outline import Item, compact
+from isaes.runtime.settings import Settings
 from isaes.sdk.errors import Conflict, IsaesError
 from isaes.sdk.record import sha256
 from isaes_protos.investigation.v1.investigation_pb2 import (
@@ -39,27 +39,27 @@ ACTIVE = ("queued", "running")
 IF_CUT = "If this text lacks its closing briefing, first call investigate_read with section `briefing`."
 
 
-def mcp_command(run: LocalRun, policy: Policy, delivery: Delivery) -> None:
+def mcp_command(run: LocalRun, policy: Policy, settings: Settings, delivery: Delivery) -> None:
     policy.external_client = True
     # A workflow of its own, so that this command and `isaes investigate` never revoke each other's policy.
-    asyncio.run(_serve(replace(run, key=sha256(f"mcp/{run.key}".encode())), policy, delivery))
+    asyncio.run(_serve(replace(run, key=sha256(f"mcp/{run.key}".encode())), policy, settings, delivery))
 
 
-async def _serve(run: LocalRun, policy: Policy, delivery: Delivery) -> None:
+async def _serve(run: LocalRun, policy: Policy, settings: Settings, delivery: Delivery) -> None:
     async with AsyncExitStack() as stack:
         try:
             async with asyncio.timeout(HANDOVER_SECONDS):
-                services, client = await stack.enter_async_context(session(run, settings_for(run)))
+                client = await stack.enter_async_context(session(run, settings))
         except TimeoutError:
             raise Conflict(f"Another `isaes mcp` is serving {run.name}; close its client first.") from None
-        desk = Desk(services, client, await _enqueue(services, client, run, policy), delivery)
+        desk = Desk(client, await _enqueue(client, run, policy), delivery)
         server = await desk.server()
         stack.push_async_callback(desk.leave)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _enqueue(services: Embedded, client: Client, run: LocalRun, policy: Policy) -> Investigation:
+async def _enqueue(client: Client, run: LocalRun, policy: Policy) -> Investigation:
     workflow_id = await client.open_workflow(run)
     version_id = await client.register(workflow_id, run) if policy.allow_followup_runs else ""
     await client.adopt_policy(workflow_id, policy)
@@ -68,14 +68,13 @@ async def _enqueue(services: Embedded, client: Client, run: LocalRun, policy: Po
         request = EnqueueInvestigationRequest(run_id=retained.id)
         return await client.peers.investigation.enqueue_investigation(request, client.actor)
     finally:
-        await services.dispatcher.drain(retained.id)
+        await client.settle(retained.id)
 
 
 class Desk:
     """Passes one connection's calls to the investigation, one at a time, and writes the reports when it stops."""
 
-    def __init__(self, services: Embedded, client: Client, investigation: Investigation, delivery: Delivery) -> None:
-        self._services = services
+    def __init__(self, client: Client, investigation: Investigation, delivery: Delivery) -> None:
         self._client = client
         self._service = client.peers.investigation
         self._id = InvestigationId(id=investigation.id)
@@ -157,7 +156,7 @@ class Desk:
         client = self._client
         children = await client.peers.workflow.list_runs(ListRunsRequest(parent_run_id=self._run_id), client.actor)
         for run_id in (self._run_id, *(child.id for child in children.runs)):
-            await self._services.dispatcher.drain(run_id)
+            await client.settle(run_id)
         files = await client.reports(investigation)
         written = self._delivery.write(files) if files else []
         for path in written:
