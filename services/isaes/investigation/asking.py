@@ -5,17 +5,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from isaes.investigation.briefing import INSTRUCTIONS, briefing
 from isaes.investigation.budget import reservation
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Asked, Opened, Remarked, Replied, Unanswered
+from isaes.investigation.model import Ticket, admit, resolve_model
+from isaes.investigation.purposes import offered, purpose_of
 from isaes.investigation.stops import Stop
-from isaes.investigation.tools import offered
-from isaes.runtime.settings import Settings
-from isaes.sdk.errors import BadInput
 from isaes.sdk.investigator import Conversation, Investigator, TokenUsage
-from isaes.sdk.plugins import Plugins
-from isaes.sdk.provider import ModelSettings, ProviderError
+from isaes.sdk.provider import ProviderError
 from isaes.sdk.record import sha256
 
 THROTTLED_TRIES = 3
@@ -41,44 +38,18 @@ class Engaged:
     """US dollars, where the price is known."""
 
 
-def engage(case: Case) -> Engaged:
+async def engage(case: Case) -> Engaged:
     """Sharing with no usable provider blocks. It never falls back to `rules`."""
-    settings, plugins = case.runtime.settings, case.runtime.plugins
+    plugins = case.runtime.plugins
     if case.policy.external_client:
         assert case.visit, "only a call of its client starts an attempt"
         return Engaged(case.visit, case.visit.name, case.visit.connection)
     if not case.policy.share_with_provider:
         return Engaged(plugins.investigators["rules"].create(), "rules")
-    endpoint = sha256((settings.base_url or "").encode())
-    investigator = connect(settings, plugins)
-    cost = partial(plugins.providers[str(settings.provider)].cost, _model(settings))
-    return Engaged(investigator, f"{settings.provider}/{settings.model}", endpoint, metered=True, cost=cost)
-
-
-def connect(settings: Settings, plugins: Plugins) -> Investigator:
-    """The configured model. Sends nothing."""
-    if not settings.provider or not settings.model:
-        raise Stop("provider_missing", "Sharing evidence needs a provider and a model, and none is configured")
-    if settings.provider not in plugins.providers:
-        known = ", ".join(plugins.providers)
-        raise Stop("provider_missing", f"There is no provider {settings.provider!r}; the providers are {known}")
-    try:
-        return plugins.providers[settings.provider].connect(_model(settings))
-    except BadInput as error:
-        raise Stop("provider_missing", str(error)) from None
-
-
-def _model(settings: Settings) -> ModelSettings:
-    return ModelSettings(
-        model=str(settings.model),
-        api_key=settings.api_key,
-        base_url=settings.base_url,
-        max_output_tokens=settings.max_output_tokens,
-        timeout_seconds=settings.provider_timeout_seconds,
-        image_inputs=settings.image_inputs,
-        reasoning_effort=settings.reasoning_effort,
-        price=settings.price,
-    )
+    model = case.model = await resolve_model(case.runtime, case.actor)
+    investigator = model.connect(plugins)
+    cost = partial(plugins.providers[model.use.provider].cost, model.settings)
+    return Engaged(investigator, model.name, model.endpoint, metered=True, cost=cost)
 
 
 class Asker:
@@ -87,7 +58,8 @@ class Asker:
         self._case = case
         self._engaged = engaged
         self._tools = [tool.spec for tool in offered(case).values()]
-        template = INSTRUCTIONS.encode() + b"".join(tool.canonical() for tool in self._tools)
+        self._purpose = purpose_of(case)
+        template = self._purpose.instructions.encode() + b"".join(tool.canonical() for tool in self._tools)
         self._template_sha256, self._template_bytes = sha256(template), len(template)
 
     async def ask(self) -> None:
@@ -97,22 +69,37 @@ class Asker:
         if self._needs_segment():
             await self._open_segment()
         assert state.segment
-        if self._engaged.metered:
-            asked = Asked(reserved_tokens=self._reservation())
-            case.budget.admit(asked.charges)
-            await case.journal.intend(asked)
-        else:
-            await case.journal.intend()
-        conversation = Conversation(INSTRUCTIONS, state.segment.opening.briefing, self._tools, state.segment.turns)
+        ticket = await self._intend()
+        conversation = Conversation(
+            self._purpose.instructions, state.segment.opening.briefing, self._tools, state.segment.turns
+        )
         try:
             reply = await self._engaged.investigator.respond(conversation)
         except ProviderError as error:
             await self._unanswered(error)
+            await ticket.settle(error)
         else:
             cost = self._engaged.cost(reply.usage) if reply.usage else None
             case.journal.note(Replied(reply=reply, cost_microdollars=None if cost is None else round(cost * 1e6)))
+            await ticket.settle(reply)
             if reply.ending == "refused":
                 await self._unanswered(ProviderError("provider_refusal", "The model declined to go on"))
+
+    async def _intend(self) -> Ticket:
+        """Reserves the request against the budget and the quotas, and commits the intent."""
+        case = self._case
+        if not case.model:
+            await case.journal.intend()
+            return Ticket()
+        asked = Asked(reserved_tokens=self._reservation())
+        case.budget.admit(asked.charges)
+        ticket = await admit(case.runtime, case.actor, case.model, asked.reserved_tokens, case.row.id)
+        try:
+            await case.journal.intend(asked)
+        except Exception:
+            await ticket.settle(None)
+            raise
+        return ticket
 
     async def _load_pictures(self) -> None:
         """The journal names page images by hash, so a resumed conversation gets the same ones."""
@@ -125,7 +112,9 @@ class Asker:
     def _reservation(self) -> int:
         segment, settings = self._case.state.segment, self._case.runtime.settings
         assert segment
-        return reservation(self._template_bytes, segment, settings.max_output_tokens, with_images=settings.image_inputs)
+        return reservation(
+            self._template_bytes, segment, settings.max_output_tokens, with_images=self._case.sees_images
+        )
 
     def _warn_near_a_limit(self) -> None:
         """Once in a conversation."""
@@ -179,6 +168,6 @@ class Asker:
                 investigator=self._engaged.name,
                 endpoint=self._engaged.endpoint,
                 template_sha256=self._template_sha256,
-                briefing=await briefing(case),
+                briefing=await self._purpose.briefing(case),
             )
         )

@@ -3,7 +3,7 @@
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Called, Gains, Receipt
 from isaes.investigation.outline import compact
-from isaes.investigation.tools import offered
+from isaes.investigation.purposes import offered
 from isaes.investigation.tools.tool import AnyTool, Arguments, Done
 from isaes.sdk.claim import Decision
 from isaes.sdk.errors import BadInput

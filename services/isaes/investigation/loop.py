@@ -5,13 +5,13 @@ import logging
 from contextlib import aclosing
 from functools import partial
 
-from isaes.investigation import ending
 from isaes.investigation.asking import Asker, engage
 from isaes.investigation.authority import check_authority, check_policy, wait
 from isaes.investigation.case import Case
 from isaes.investigation.dispatch import run_tool
 from isaes.investigation.entries import Started
 from isaes.investigation.journal import Superseded
+from isaes.investigation.purposes import purpose_of
 from isaes.investigation.stops import REQUESTS, UNCERTAIN, Stop
 from isaes.sdk.errors import NoSandbox, StorageFailure, Unavailable
 from isaes_protos.executor.v1.executor_pb2 import PrepareWorkersRequest
@@ -24,20 +24,21 @@ log = logging.getLogger(__name__)
 
 async def attempt(case: Case, closing: asyncio.Event) -> None:
     """Ends with the investigation completed, or stopped with a reason and a partial report."""
+    purpose = purpose_of(case)
     try:
         await _begin(case)
-        if not case.state.finish:
+        if not purpose.finished(case):
             async with asyncio.timeout(case.budget.seconds_left):
                 await _investigate(case, closing)
-        await ending.complete(case)
+        await purpose.complete(case)
     except Superseded:
         raise
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the owner gets a status and a report
-        await ending.stop(case, _as_stop(case, error))
+        await purpose.stop(case, _as_stop(case, error))
 
 
 async def _investigate(case: Case, closing: asyncio.Event) -> None:
-    engaged = engage(case)
+    engaged = await engage(case)
     # Only a model writes programs.
     if case.policy.allow_generated_code and case.policy.share_with_provider:
         await case.runtime.peers.executor.prepare_workers(PrepareWorkersRequest(), case.actor)
@@ -45,7 +46,7 @@ async def _investigate(case: Case, closing: asyncio.Event) -> None:
         asker = Asker(case, engaged, partial(wait, case, closing))
         if asker.changed and not (case.row.retried or case.visit):
             raise Stop("provider_changed", "The provider, model or base URL has changed since this investigation began")
-        while not case.state.finish:
+        while not purpose_of(case).finished(case):
             await check_authority(case, closing)
             if call := case.state.next_call:
                 await run_tool(case, call)

@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, tuple_
 
-from isaes.investigation.briefing import INSTRUCTIONS, briefing
 from isaes.investigation.case import Case
 from isaes.investigation.control import control
 from isaes.investigation.entries import ENTRY
@@ -16,15 +15,16 @@ from isaes.investigation.journal import Journal, fold, read_entries
 from isaes.investigation.outline import compact
 from isaes.investigation.presenting import conclusions_of
 from isaes.investigation.progress import describe
+from isaes.investigation.purposes import offered, purpose_of
 from isaes.investigation.tables import investigations
-from isaes.investigation.tools import offered
 from isaes.investigation.worker import ACTIVE, Workers
 from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.events import Handlers, emit
 from isaes.runtime.messages import from_row
 from isaes.runtime.references import Node, refer
 from isaes.runtime.service import Runtime, Servicer
-from isaes.sdk.errors import BadInput, Conflict, NotFound, Unavailable
+from isaes.sdk.errors import BadInput, Conflict, Forbidden, NotFound, Unavailable
+from isaes_protos.accounts.v1.accounts_pb2 import AuthorityRequest, ModelUse
 from isaes_protos.common.v1.common_pb2 import Actor, Chunk
 from isaes_protos.investigation.v1.investigation_pb2 import (
     ClientAnswer,
@@ -147,10 +147,16 @@ class InvestigationServicer(Servicer, InvestigationService):
 
     async def brief_client(self, request: InvestigationId, actor: Actor) -> ClientBriefing:
         row = await self._client_row(request.id, actor)
+        sharing = AuthorityRequest(use=ModelUse(external_client=True))
+        if objection := (await self.peers.accounts.get_authority(sharing, actor)).refusal.message:
+            raise Forbidden(objection)
         entries = await self.database.read(lambda connection: read_entries(connection, row.id))
         case = await Case.open(self.runtime, row, Journal(self.database, row, entries, None))
         tools = compact([tool.spec.model_dump() for tool in offered(case).values()])
-        return ClientBriefing(instructions=INSTRUCTIONS, briefing_json=await briefing(case), tools_json=tools)
+        purpose = purpose_of(case)
+        return ClientBriefing(
+            instructions=purpose.instructions, briefing_json=await purpose.briefing(case), tools_json=tools
+        )
 
     async def take_client_call(self, request: ClientCall, actor: Actor) -> ClientAnswer:
         visit = Visit(request)
@@ -198,7 +204,7 @@ class InvestigationServicer(Servicer, InvestigationService):
 
         def record(connection: Connection) -> Investigation:
             node, now = Node("investigation", new_id("inv")), timestamp()
-            identity = {"run_id": run.id, "policy_revision": standing.revision}
+            identity = {"run_id": run.id, "policy_revision": standing.revision, "purpose": "isaes_autonomous"}
             new = insert_new(investigations).values(
                 id=node.id,
                 project=actor.project,

@@ -25,6 +25,11 @@ investigations = Table(
     Column("user", String, nullable=False),
     Column("workflow_id", String, nullable=False, index=True),
     Column("run_id", String, nullable=False),
+    Column("purpose", String, nullable=False, default="isaes_autonomous"),
+    # Tells apart the jobs of one purpose on one run. Empty for the run's own investigation.
+    Column("job_key", String, nullable=False, default=""),
+    Column("brief", JSON, nullable=False, default={}),
+    Column("outcomes", JSON, nullable=False, default={}),
     Column("run_name", String, nullable=False),
     Column("report_id", String, nullable=False),
     Column("view_sha256", String, nullable=False),
@@ -48,7 +53,7 @@ investigations = Table(
     Column("created_at", String, nullable=False),
     Column("updated_at", String, nullable=False),
     Column("archived_at", String, nullable=False, default=""),
-    UniqueConstraint("run_id", "policy_revision"),
+    UniqueConstraint("run_id", "policy_revision", "purpose", "job_key"),
     Index(None, "project", "created_at"),
 )
 

@@ -1,6 +1,5 @@
 """The one tool registry behind every investigator."""
 
-from isaes.investigation.case import Case
 from isaes.investigation.tools import followup, generate, investigate, reading, retrieve, science, search
 from isaes.investigation.tools.tool import AnyTool
 
@@ -13,7 +12,3 @@ TOOLS: tuple[AnyTool, ...] = (
     *retrieve.TOOLS,
     *reading.TOOLS,
 )
-
-
-def offered(case: Case) -> dict[str, AnyTool]:
-    return {tool.name: tool for tool in TOOLS if tool.allowed(case.policy) and tool.useful(case)}

@@ -9,6 +9,18 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audit_log",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("detail", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_log")),
+    )
+    op.create_index(op.f("ix_audit_log_project_id"), "audit_log", ["project", "id"], unique=False)
+    op.create_table(
         "blob_pins",
         sa.Column("project", sa.String(), nullable=False),
         sa.Column("sha256", sa.String(), nullable=False),
@@ -35,6 +47,22 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_calls_owner_id"), "calls", ["owner_id"], unique=False)
     op.create_table(
+        "credentials",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_credentials")),
+        sa.UniqueConstraint("id", name=op.f("uq_credentials_id")),
+    )
+    op.create_index(op.f("ix_credentials_expires_at"), "credentials", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_credentials_user"), "credentials", ["user"], unique=False)
+    op.create_table(
         "discovery_slots",
         sa.Column("service", sa.String(), nullable=False),
         sa.Column("next_at", sa.Double(), nullable=False),
@@ -47,6 +75,10 @@ def upgrade() -> None:
         sa.Column("user", sa.String(), nullable=False),
         sa.Column("workflow_id", sa.String(), nullable=False),
         sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("purpose", sa.String(), nullable=False),
+        sa.Column("job_key", sa.String(), nullable=False),
+        sa.Column("brief", sa.JSON(), nullable=False),
+        sa.Column("outcomes", sa.JSON(), nullable=False),
         sa.Column("run_name", sa.String(), nullable=False),
         sa.Column("report_id", sa.String(), nullable=False),
         sa.Column("view_sha256", sa.String(), nullable=False),
@@ -71,13 +103,25 @@ def upgrade() -> None:
         sa.Column("updated_at", sa.String(), nullable=False),
         sa.Column("archived_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_investigations")),
-        sa.UniqueConstraint("run_id", "policy_revision", name=op.f("uq_investigations_run_id_policy_revision")),
+        sa.UniqueConstraint(
+            "run_id",
+            "policy_revision",
+            "purpose",
+            "job_key",
+            name=op.f("uq_investigations_run_id_policy_revision_purpose_job_key"),
+        ),
     )
     op.create_index(
         op.f("ix_investigations_project_created_at"), "investigations", ["project", "created_at"], unique=False
     )
     op.create_index(op.f("ix_investigations_status"), "investigations", ["status"], unique=False)
     op.create_index(op.f("ix_investigations_workflow_id"), "investigations", ["workflow_id"], unique=False)
+    op.create_table(
+        "organisations",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("ai_policy", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_organisations")),
+    )
     op.create_table(
         "outbox",
         sa.Column("id", sa.String(), nullable=False),
@@ -98,8 +142,29 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("policy", sa.LargeBinary(), nullable=False),
         sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("organisation", sa.String(), nullable=False),
+        sa.Column("owner_digest", sa.String(), nullable=False),
         sa.Column("saved_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("project", "workflow_id", "revision", name=op.f("pk_policy_revisions")),
+    )
+    op.create_table(
+        "provider_keys",
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("provider", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("host", sa.String(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("user", "project", name=op.f("pk_provider_keys")),
+    )
+    op.create_table(
+        "quotas",
+        sa.Column("scope", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=True),
+        sa.Column("calls", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("scope", "name", name=op.f("pk_quotas")),
     )
     op.create_table(
         "references",
@@ -133,6 +198,40 @@ def upgrade() -> None:
         sa.UniqueConstraint("run_id", name=op.f("uq_reports_run_id")),
     )
     op.create_table(
+        "reservations",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("organisation", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("purpose", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("month", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("abandoned_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reservations")),
+    )
+    op.create_index(op.f("ix_reservations_month_organisation"), "reservations", ["month", "organisation"], unique=False)
+    op.create_index(op.f("ix_reservations_month_project"), "reservations", ["month", "project"], unique=False)
+    op.create_index(op.f("ix_reservations_month_user"), "reservations", ["month", "user"], unique=False)
+    op.create_table(
+        "sign_in_attempts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in_attempts")),
+    )
+    op.create_index(op.f("ix_sign_in_attempts_expires_at"), "sign_in_attempts", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_sign_in_attempts_subject"), "sign_in_attempts", ["subject"], unique=False)
+    op.create_table(
+        "users",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("password_hash", sa.String(), nullable=False),
+        sa.Column("operator", sa.Boolean(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
+    )
+    op.create_table(
         "workflows",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project", sa.String(), nullable=False),
@@ -155,6 +254,13 @@ def upgrade() -> None:
         sa.Column("entry", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["investigation_id"], ["investigations.id"], name=op.f("fk_journal_investigation_id")),
         sa.PrimaryKeyConstraint("investigation_id", "sequence", name=op.f("pk_journal")),
+    )
+    op.create_table(
+        "projects",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("organisation", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["organisation"], ["organisations.name"], name=op.f("fk_projects_organisation")),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_projects")),
     )
     op.create_table(
         "runs",
@@ -194,3 +300,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
         sa.UniqueConstraint("workflow_id", "definition_sha256", name=op.f("uq_versions_workflow_id_definition_sha256")),
     )
+    op.create_table(
+        "memberships",
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("grant_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.name"], name=op.f("fk_memberships_project")),
+        sa.ForeignKeyConstraint(["user"], ["users.name"], name=op.f("fk_memberships_user")),
+        sa.PrimaryKeyConstraint("user", "project", name=op.f("pk_memberships")),
+    )
+    op.create_index(op.f("ix_memberships_project"), "memberships", ["project"], unique=False)
