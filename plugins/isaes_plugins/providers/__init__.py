@@ -13,11 +13,13 @@ from isaes_plugins.providers.prices import list_cost
 @hookimpl
 def isaes_providers() -> Iterable[Provider]:
     return [
-        Provider("openai", _lazily("responses", "Responses"), partial(list_cost, "openai")),
-        Provider("openai-compatible", _lazily("chat_completions", "compatible")),
-        Provider("deepseek", _lazily("chat_completions", "deepseek"), partial(list_cost, "deepseek")),
-        Provider("gemini", _lazily("gemini", "Gemini"), partial(list_cost, "google")),
-        Provider("anthropic", _lazily("anthropic", "Anthropic"), partial(list_cost, "anthropic")),
+        Provider("openai", _lazily("responses", "Responses"), partial(list_cost, "openai"), takes_transport=True),
+        Provider("openai-compatible", _lazily("chat_completions", "compatible"), takes_transport=True),
+        Provider(
+            "deepseek", _lazily("chat_completions", "deepseek"), partial(list_cost, "deepseek"), takes_transport=True
+        ),
+        Provider("gemini", _lazily("gemini", "Gemini"), partial(list_cost, "google"), takes_transport=True),
+        Provider("anthropic", _lazily("anthropic", "Anthropic"), partial(list_cost, "anthropic"), takes_transport=True),
     ]
 
 

@@ -55,6 +55,8 @@ class Endpoint:
             self._client = httpx.AsyncClient(
                 headers={"Content-Type": "application/json", **headers(key)},
                 verify=_tls(),
+                # Given a transport, httpx ignores proxy variables, so nothing goes round it.
+                transport=settings.transport,
                 # Connecting and the TLS handshake each get this long, and both must end before the deadline does.
                 timeout=httpx.Timeout(None, connect=min(CONNECT_SECONDS, self._seconds / 3)),
                 follow_redirects=False,

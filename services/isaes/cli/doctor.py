@@ -16,7 +16,7 @@ from isaes.cli.terminal import print_rows
 from isaes.document.formats import RENDERED, render_one
 from isaes.executor.pool import Pool
 from isaes.executor.profiles import profile
-from isaes.investigation.asking import connect
+from isaes.investigation.model import installation_model
 from isaes.investigation.stops import Stop
 from isaes.runtime.home import Home
 from isaes.runtime.settings import Settings, load_settings
@@ -145,7 +145,7 @@ async def _provider(settings: Settings, plugins: Plugins, probing: bool) -> list
         detail = "None is configured; `isaes mcp`, and `isaes investigate` without --share, need none."
         return [Check("provider", "fail" if probing else "absent", detail, remedy)]
     try:
-        model = connect(settings, plugins)
+        model = installation_model(settings).connect(plugins)
     except Stop as stop:
         return [Check("provider", "fail", f"{str(stop).rstrip('.')}.", remedy)]
     detail = f"{settings.provider}/{settings.model}, with {'a' if settings.api_key else 'no'} key."

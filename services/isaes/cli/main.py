@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from isaes.cli import admin
+
 app = typer.Typer(
     help="Check and investigate finished simulation runs.",
     no_args_is_help=True,
@@ -419,6 +421,9 @@ def service(name: Annotated[str, typer.Argument(help="Which service, such as pol
     from isaes.cli.cluster import service_command
 
     service_command(name)
+
+
+app.add_typer(admin.app, name="admin")
 
 
 def main() -> None:

@@ -4,8 +4,9 @@ import asyncio
 import time
 
 from isaes.investigation.case import Case
+from isaes.investigation.model import heed
 from isaes.investigation.stops import Stop
-from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest
+from isaes_protos.accounts.v1.accounts_pb2 import AuthorityRequest, ModelUse
 
 LOOK_UP_SECONDS = 0.2
 
@@ -20,10 +21,15 @@ async def check_authority(case: Case, closing: asyncio.Event) -> None:
 
 
 async def check_policy(case: Case) -> None:
-    current = await case.runtime.peers.policy.get_policy(GetPolicyRequest(workflow_id=case.row.workflow_id), case.actor)
-    if current.revision != case.row.policy_revision:
-        change = "replaced" if current.policy.enabled else "turned off"
+    """One call covers the policy, the account, the membership, the key and the institution's rules."""
+    use = ModelUse(external_client=True) if case.policy.external_client else case.model.use if case.model else None
+    request = AuthorityRequest(workflow_id=case.row.workflow_id, use=use)
+    current = await case.runtime.peers.accounts.get_authority(request, case.actor)
+    if current.policy_revision != case.row.policy_revision:
+        change = "replaced" if current.policy_enabled else "turned off"
         raise Stop("policy_changed", f"Policy revision {case.row.policy_revision} has been {change}")
+    heed(current.refusal)
+    case.actor = current.actor
 
 
 async def wait(case: Case, closing: asyncio.Event, seconds: float) -> None:

@@ -13,6 +13,7 @@ from isaes.investigation.budget import Budget
 from isaes.investigation.external import Visit
 from isaes.investigation.journal import Journal
 from isaes.investigation.materials import materials_of
+from isaes.investigation.model import Model
 from isaes.investigation.state import State
 from isaes.runtime.service import Runtime
 from isaes.sdk.analysis import Analysis
@@ -40,6 +41,8 @@ class Case:
     materials: dict[str, Source]
     visit: Visit | None = None
     """The call of an external client for which this attempt is made."""
+    model: Model | None = None
+    """The provider's model, once this attempt has engaged one."""
 
     @classmethod
     async def open(cls, runtime: Runtime, row: Row[Any], journal: Journal, visit: Visit | None = None) -> "Case":
@@ -95,8 +98,7 @@ class Case:
 
     @property
     def sees_images(self) -> bool:
-        policy = self.policy
-        return self.runtime.settings.image_inputs and policy.share_with_provider and not policy.external_client
+        return bool(self.model and self.model.settings.image_inputs)
 
     def citations(self, ids: Iterable[str]) -> list[Citation]:
         ids = list(dict.fromkeys(ids))

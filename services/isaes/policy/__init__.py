@@ -1,1 +1,1 @@
-"""Standing policies: what an owner has delegated for a workflow, revision by revision."""
+"""Accounts, standing policies and hosted controls: who may do what, and what they have delegated."""

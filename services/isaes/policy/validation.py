@@ -30,7 +30,7 @@ def complete(given: Policy) -> Policy:
         raise BadInput(f"Policy schema_version must be 1, not {policy.schema_version}.")
     if policy.external_client and not policy.share_with_provider:
         raise BadInput("An external client reads the run's evidence, so it needs share_with_provider.")
-    policy.domain_allowlist[:] = _host_names(list(policy.domain_allowlist))
+    policy.domain_allowlist[:] = host_names(list(policy.domain_allowlist), "domain_allowlist")
     for name, default in DEFAULT_BUDGETS.items():
         least = 0 if name == "max_child_runs" else 1
         if not policy.budgets.HasField(name):
@@ -40,13 +40,13 @@ def complete(given: Policy) -> Policy:
     return policy
 
 
-def _host_names(entries: list[str]) -> list[str]:
+def host_names(entries: list[str], field: str) -> list[str]:
     if len(entries) > MAX_DOMAINS:
-        raise BadInput(f"domain_allowlist has {len(entries)} entries; the limit is {MAX_DOMAINS}.")
+        raise BadInput(f"{field} has {len(entries)} entries; the limit is {MAX_DOMAINS}.")
     for entry in entries:
         if not entry.isascii() or not HOST_NAME.fullmatch(entry.lower()):
             raise BadInput(
-                f"domain_allowlist entry {entry!r} is not a host name such as api.crossref.org; "
+                f"{field} entry {entry!r} is not a host name such as api.crossref.org; "
                 "leave out any scheme, port, path or wildcard."
             )
     return list(dict.fromkeys(entry.lower() for entry in entries))

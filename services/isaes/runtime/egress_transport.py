@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 
 import httpx
 
+from isaes.runtime.egress import NotFetched
+
 NEXT_ADDRESS_SECONDS = 5.0
 
 
@@ -35,3 +37,28 @@ class VettingTransport(httpx.AsyncBaseTransport):
         )
         pinned.headers["Host"] = name
         return await self._dialler.handle_async_request(pinned)
+
+
+class BoundedTransport(httpx.AsyncBaseTransport):
+    """For a client that knows nothing of the guard: refusals are httpx's own errors, and an answer has a size limit."""
+
+    def __init__(self, guarded: httpx.AsyncBaseTransport, max_bytes: int) -> None:
+        self._guarded = guarded
+        self._max_bytes = max_bytes
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        # httpx would inflate a compressed answer after it had been measured.
+        request.headers["Accept-Encoding"] = "identity"
+        try:
+            response = await self._guarded.handle_async_request(request)
+        except NotFetched as error:
+            raise httpx.ConnectError(str(error).rstrip(".")) from None
+        content = bytearray()
+        async with contextlib.aclosing(response):
+            if response.headers.get("content-encoding", "identity").lower() != "identity":
+                raise httpx.ReadError("the answer is compressed, which was not asked for")
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > self._max_bytes:
+                    raise httpx.ReadError(f"the answer is larger than {self._max_bytes:,} bytes")
+        return httpx.Response(response.status_code, headers=response.headers, content=bytes(content))

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import NonNegativeFloat, SecretStr
+from pydantic import Field, NonNegativeFloat, SecretStr
 
 from isaes.sdk.errors import IsaesError
 from isaes.sdk.investigator import Investigator, TokenUsage
@@ -60,6 +60,8 @@ class ModelSettings(Record):
     """None leaves it to the model."""
     price: Price | None = None
     """The operator's own, which overrides the provider's list price."""
+    transport: Any = Field(None, exclude=True, repr=False)
+    """An `httpx.AsyncBaseTransport` that guards a user's own base URL. Every request must go through it."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Provider:
     """Sends nothing. Raises BadInput naming a setting that is missing. `respond` makes exactly one request."""
     list_cost: Callable[[ModelSettings, TokenUsage], float | None] | None = None
     """Looks up what one request costs now. It takes the usage because rates depend on a request's size."""
+    takes_transport: bool = False
+    """Promises to use `ModelSettings.transport`. Without it, no hosted user can give this provider a base URL."""
 
     def cost(self, settings: ModelSettings, usage: TokenUsage) -> float | None:
         """US dollars for one request, or None where the price is unknown."""

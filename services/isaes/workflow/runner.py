@@ -15,6 +15,7 @@ from isaes.runtime.service import Runtime
 from isaes.sdk.errors import BadInput, IsaesError, NoSandbox
 from isaes.sdk.run import Manifest, ProgramReceipt
 from isaes.workflow.tables import runs, workflows
+from isaes_protos.accounts.v1.accounts_pb2 import AuthorityRequest
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.executor.v1.executor_pb2 import RunProgramRequest
 from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest
@@ -42,6 +43,11 @@ class Runner:
             if row.attempts >= MAX_ATTEMPTS:
                 await self._fail(row, f"The run was interrupted {MAX_ATTEMPTS} times; find what ends the process.")
                 return
+            authority = await self._runtime.peers.accounts.get_authority(AuthorityRequest(), actor)
+            if authority.HasField("refusal"):
+                await self._set(row, status="blocked", failure=authority.refusal.message)
+                return
+            actor = authority.actor
             await self._set(row, status="running", failure="", attempts=row.attempts + 1)
             request = RunProgramRequest(key=run_id, order_sha256=row.order_sha256)
             try:
