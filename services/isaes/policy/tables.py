@@ -3,13 +3,14 @@
 from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, LargeBinary, String, Table
 
 from isaes.runtime.database import metadata
+from isaes.runtime.kinds import part_of
 
 # Rows are only ever added. The user, project, organisation and digest are the whole of a delegation.
 policy_revisions = Table(
     "policy_revisions",
     metadata,
     Column("project", String, primary_key=True),
-    Column("workflow_id", String, primary_key=True),
+    Column("workflow_id", String, primary_key=True, info=part_of("workflow")),
     Column("revision", Integer, primary_key=True, autoincrement=False),
     Column("policy", LargeBinary, nullable=False),
     Column("actor", String, nullable=False),
