@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Report(_message.Message):
-    __slots__ = ("id", "run_id", "run_name", "question", "verdict", "view_sha256", "investigator_view_sha256", "created_at")
+    __slots__ = ("id", "run_id", "run_name", "question", "verdict", "view_sha256", "investigator_view_sha256", "created_at", "sha256", "parent_report_id", "revision_id", "manifest_sha256")
     ID_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     RUN_NAME_FIELD_NUMBER: _ClassVar[int]
@@ -18,6 +18,10 @@ class Report(_message.Message):
     VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
     INVESTIGATOR_VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    PARENT_REPORT_ID_FIELD_NUMBER: _ClassVar[int]
+    REVISION_ID_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
     id: str
     run_id: str
     run_name: str
@@ -26,7 +30,11 @@ class Report(_message.Message):
     view_sha256: str
     investigator_view_sha256: str
     created_at: str
-    def __init__(self, id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., view_sha256: _Optional[str] = ..., investigator_view_sha256: _Optional[str] = ..., created_at: _Optional[str] = ...) -> None: ...
+    sha256: str
+    parent_report_id: str
+    revision_id: str
+    manifest_sha256: str
+    def __init__(self, id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., view_sha256: _Optional[str] = ..., investigator_view_sha256: _Optional[str] = ..., created_at: _Optional[str] = ..., sha256: _Optional[str] = ..., parent_report_id: _Optional[str] = ..., revision_id: _Optional[str] = ..., manifest_sha256: _Optional[str] = ...) -> None: ...
 
 class PrepareReportRequest(_message.Message):
     __slots__ = ("run_id",)

@@ -68,7 +68,7 @@ class PresentationServiceServicer:
     """
 
     def PrepareReport(self, request, context):
-        """The run's report, made now if it has none. Bad input if the run cannot be read.
+        """The run's first report, made now if it has none. Bad input if the run cannot be read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -89,7 +89,7 @@ class PresentationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReadReport(self, request, context):
-        """The report as a file.
+        """The report as a file. Once a file has been made, its bytes never change.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
