@@ -6,7 +6,6 @@ The only witness is the count of prompt tokens that it reports, set against the 
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from isaes.sdk.investigator import Conversation, Reply, ToolSpec, Turn
 from isaes.sdk.provider import ProviderError
@@ -16,6 +15,10 @@ PIECE = re.compile(r"[^\r\na-zA-Z0-9]?[a-zA-Z]+|[0-9]{1,3}|[^\sa-zA-Z0-9]+")
 MARGIN = 0.85
 # No server has a smaller context, so a lower count is a placeholder or leaves out what was cached.
 SMALLEST_CONTEXT = 1024
+REMEMBERED_TEXTS = 50_000
+
+_counts: dict[int, int] = {}
+"""Every request repeats the texts of the last. They are remembered by hash, so that none outlives its conversation."""
 
 
 def check_nothing_dropped(conversation: Conversation, reply: Reply) -> None:
@@ -75,5 +78,13 @@ def _rendered(tool: ToolSpec) -> Iterator[str]:
 
 
 def _fewest(*texts: str) -> int:
+    return sum(map(_fewest_in_text, texts))
+
+
+def _fewest_in_text(text: str) -> int:
     """Never above one token for four characters, since some servers merely estimate at that rate."""
-    return sum(len(list(islice(PIECE.finditer(text), len(text) // 4))) for text in texts)
+    if (count := _counts.get(hash(text))) is None:
+        if len(_counts) >= REMEMBERED_TEXTS:
+            _counts.clear()
+        count = _counts[hash(text)] = min(len(PIECE.findall(text)), len(text) // 4)
+    return count

@@ -129,6 +129,11 @@ class ExecutorServicer(Servicer, ExecutorService):
         )
 
     async def list_methods(self, request: ListMethodsRequest, actor: Actor) -> Methods:
+        return self._methods
+
+    @cached_property
+    def _methods(self) -> Methods:
+        """Making the schemas takes tens of milliseconds, in which the event loop would serve nobody."""
         return Methods(
             methods=[
                 Method(
