@@ -10,6 +10,7 @@ from isaes.cli.cluster import stop_signal
 from isaes.cli.wiring import embedded
 from isaes.gateway.door import Door
 from isaes.gateway.server import Addresses, listening
+from isaes.policy.standalone import owner_token
 from isaes.runtime.rpc import ActorTokens, GrpcChannel
 from isaes.runtime.settings import Settings, load_settings
 from isaes.sdk.errors import BadInput
@@ -23,6 +24,8 @@ def serve_command(host: str, port: int, grpc_port: int | None) -> None:
 async def _serve(settings: Settings, host: str, port: int, grpc_port: int | None) -> None:
     stopping = stop_signal()
     async with embedded(settings) as services:
+        if not settings.hosted:
+            owner_token(settings.home)
         door = Door(services.channel, settings)
         async with listening(door, settings, host, port, grpc_port) as addresses, asyncio.TaskGroup() as tasks:
             work = [services.dispatcher.run(), *(each.supervise() for each in services.servicers.values())]

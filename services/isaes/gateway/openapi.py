@@ -10,8 +10,9 @@ from isaes.gateway.parsing import is_text
 from isaes.gateway.routes import ROUTES, Route
 from isaes.gateway.sessions import COOKIE, CSRF_HEADER, PATH, PROJECT_HEADER, SIGN_IN_FIELDS
 from isaes.gateway.unpacking import MATERIAL_FIELDS
-from isaes.sdk.record import Json
 from isaes_protos.common.v1.common_pb2 import PUBLIC, Access
+
+Spec = dict[str, Any]
 
 PROBLEMS = {
     400: "The request cannot be used as given.",
@@ -35,9 +36,9 @@ _DECLARATION = re.compile(r"^( *)((?://.*\n *)*)(?:(?:message|service|rpc) (\w+)
 
 
 @cache
-def openapi() -> Json:
-    schemas: Json = {"Problem": _PROBLEM}
-    paths: Json = {PATH: _session()}
+def openapi() -> Spec:
+    schemas: Spec = {"Problem": _PROBLEM}
+    paths: Spec = {PATH: _session()}
     for route in ROUTES.values():
         paths.setdefault(route.path, {})[route.verb.lower()] = _operation(route, schemas)
     services = {_tag(route): route.method.containing_service for route in ROUTES.values()}
@@ -68,12 +69,12 @@ def openapi() -> Json:
     }
 
 
-def _operation(route: Route, schemas: Json) -> Json:
+def _operation(route: Route, schemas: Spec) -> Spec:
     method, service = route.method, route.method.containing_service
     access = Access.Name(route.access).lower().replace("_", " ")
     fields = {name: _field(field, schemas) for name, field in route.fields.items()}
-    parameters: list[Json] = [{"name": n, "in": "path", "required": True, "schema": _TEXT} for n in route.variables]
-    operation: Json = {
+    parameters: list[Spec] = [{"name": n, "in": "path", "required": True, "schema": _TEXT} for n in route.variables]
+    operation: Spec = {
         "operationId": method.name,
         "tags": [_tag(route)],
         "summary": re.sub(r"(?<!^)(?=[A-Z])", " ", method.name).capitalize(),
@@ -93,7 +94,7 @@ def _operation(route: Route, schemas: Json) -> Json:
     return operation | ({"security": []} if route.access == PUBLIC else {})
 
 
-def _session() -> Json:
+def _session() -> Spec:
     answer = {"application/json": {"schema": _object({"csrf_token": _TEXT, "expires_at": _TEXT})}}
     shared = {"tags": ["accounts"], "responses": {"200": {"description": "Session", "content": answer}} | _REFUSALS}
     body = {"content": {"application/json": {"schema": _object(dict.fromkeys(SIGN_IN_FIELDS, _TEXT))}}}
@@ -108,7 +109,7 @@ def _tag(route: Route) -> str:
     return str(route.method.containing_service.name.removesuffix("Service").lower())
 
 
-def _answer(route: Route, schemas: Json) -> Json:
+def _answer(route: Route, schemas: Spec) -> Spec:
     if route.is_download:
         return {"description": "The file, checked against its hash, as an attachment.", "content": {"*/*": {}}}
     answer, schema = route.method.output_type.name, _message(route.method.output_type, schemas)
@@ -117,7 +118,7 @@ def _answer(route: Route, schemas: Json) -> Json:
     return {"description": answer, "content": {"application/json": {"schema": schema}}}
 
 
-def _upload(fields: Json) -> Json:
+def _upload(fields: Spec) -> Spec:
     several = {"type": "array", "items": _FILE}
     form = {
         "file": several | {"description": "Each with its path in the run as its file name."},
@@ -128,7 +129,7 @@ def _upload(fields: Json) -> Json:
     return {"required": True, "content": content}
 
 
-def _message(message: Any, schemas: Json) -> Json:
+def _message(message: Any, schemas: Spec) -> Spec:
     """A schema is named with its package, since two services may use one name."""
     name = f"{message.file.package.split('.')[1]}.{message.name}"
     if name not in schemas:
@@ -137,9 +138,9 @@ def _message(message: Any, schemas: Json) -> Json:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _field(field: Any, schemas: Json) -> Json:
+def _field(field: Any, schemas: Spec) -> Spec:
     if field.message_type and field.message_type.GetOptions().map_entry:
-        schema = {"type": "object", "additionalProperties": _value(field.message_type.fields[1], schemas)}
+        schema: Spec = {"type": "object", "additionalProperties": _value(field.message_type.fields[1], schemas)}
     elif field.is_repeated:
         schema = {"type": "array", "items": _value(field, schemas)}
     else:
@@ -147,10 +148,10 @@ def _field(field: Any, schemas: Json) -> Json:
     return _described(schema, _comment(field.file, f"{field.containing_type.name}.{field.name}"))
 
 
-def _value(field: Any, schemas: Json) -> Json:
+def _value(field: Any, schemas: Spec) -> Spec:
     if field.message_type:
         return _message(field.message_type, schemas)
-    scalars: dict[int, Json] = {
+    scalars: dict[int, Spec] = {
         field.TYPE_BOOL: {"type": "boolean"},
         field.TYPE_INT32: {"type": "integer", "format": "int32"},
         field.TYPE_INT64: {"type": "integer", "format": "int64"},
@@ -160,11 +161,11 @@ def _value(field: Any, schemas: Json) -> Json:
     return scalars[field.type]
 
 
-def _object(properties: Json) -> Json:
+def _object(properties: Spec) -> Spec:
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
-def _described(schema: Json, description: str) -> Json:
+def _described(schema: Spec, description: str) -> Spec:
     return schema | {"description": description} if description else schema
 
 

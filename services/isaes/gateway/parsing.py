@@ -43,7 +43,7 @@ def body_of(request: Request, most: int, what: str) -> AsyncIterator[bytes]:
 
 def fields_from_text(route: Route, pairs: Iterable[tuple[str, str]]) -> Json:
     """For a query or a form, where everything is text: a value that is not meant as text is written as JSON."""
-    document: Json = {}
+    document: dict[str, Any] = {}
     for name, text in pairs:
         if (field := route.fields.get(name)) is None:
             raise BadInput(f"There is no field {name!r}; the choices are {', '.join(route.fields) or 'none'}.")

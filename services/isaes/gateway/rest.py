@@ -72,4 +72,6 @@ async def _as_problem(request: Request, error: Any) -> Response:
         return problem_response(error.status_code, detail, error.headers)
     if isinstance(error, ClientDisconnect):
         return problem_response(400, "The request was cut short.")
-    return problem_response(500, "ISAES failed unexpectedly; the server's log has the details.")
+    return problem_response(
+        500, "ISAES failed unexpectedly; the server's log has the details.", {"Connection": "close"}
+    )

@@ -60,7 +60,7 @@ def _list_files(route: Route, upload: Unpacked, header: Any) -> list[Sent]:
 
 
 async def _messages(route: Route, header: Any, files: list[Sent]) -> AsyncIterator[Any]:
-    message = GetMessageClass(route.method.input_type)
+    message: Any = GetMessageClass(route.method.input_type)
     yield message(header=header)
     for name, path, role in files:
         with path.open("rb") as file:
