@@ -79,7 +79,7 @@ class PresentationServicer(Servicer, PresentationService):
     async def list_reports(self, request: ListReportsRequest, actor: Actor) -> Reports:
         filters = {"project": actor.project, "run_id": request.run_id}
         rows, token = await self.database.read(
-            lambda db: page(db, reports, request.page_size, request.page_token, request.include_archived, **filters)
+            lambda db: page(db, reports, request.page_size, request.page_token, archived_too=True, **filters)
         )
         return Reports(reports=[from_row(row, Report) for row in rows], next_page_token=token)
 

@@ -26,7 +26,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from isaes_protos.common.v1 import common_pb2 as isaes__protos_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n/isaes_protos/presentation/v1/presentation.proto\x12\x15isaes.presentation.v1\x1a\x1cgoogle/api/annotations.proto\x1a#isaes_protos/common/v1/common.proto\"\xfc\x01\n\x06Report\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08run_name\x18\x03 \x01(\t\x12\x10\n\x08question\x18\x04 \x01(\t\x12\x0f\n\x07verdict\x18\x05 \x01(\t\x12\x13\n\x0bview_sha256\x18\x06 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x07 \x01(\t\x12\x12\n\ncreated_at\x18\x08 \x01(\t\x12\x0e\n\x06sha256\x18\t \x01(\t\x12\x18\n\x10parent_report_id\x18\n \x01(\t\x12\x13\n\x0brevision_id\x18\x0b \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x0c \x01(\t\"&\n\x14PrepareReportRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"e\n\x12ListReportsRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x18\n\x10include_archived\x18\x04 \x01(\x08\"R\n\x07Reports\x12.\n\x07reports\x18\x01 \x03(\x0b\x32\x1d.isaes.presentation.v1.Report\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1e\n\x10GetReportRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x11ReadReportRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x86\x01\n\x0ePresentRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\treport_id\x18\x02 \x01(\t\x12\x17\n\x0fsnapshot_sha256\x18\x03 \x01(\t\x12\x0f\n\x07\x66ormats\x18\x04 \x03(\t\x12\x16\n\x0elogbook_sha256\x18\x05 \x01(\t\x12\x12\n\nroom_bytes\x18\x06 \x01(\x03\"<\n\x0cPresentation\x12,\n\tartifacts\x18\x01 \x03(\x0b\x32\x19.isaes.common.v1.Artifact\"\x1d\n\x0bReportReady\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\xcc\x05\n\x13PresentationService\x12\x96\x01\n\rPrepareReport\x12+.isaes.presentation.v1.PrepareReportRequest\x1a\x1d.isaes.presentation.v1.Report\"9\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02/\"*/api/assistant/workflows/reporting/reports:\x01*\x12\x90\x01\n\x0bListReports\x12).isaes.presentation.v1.ListReportsRequest\x1a\x1e.isaes.presentation.v1.Reports\"6\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02,\x12*/api/assistant/workflows/reporting/reports\x12\x90\x01\n\tGetReport\x12\'.isaes.presentation.v1.GetReportRequest\x1a\x1d.isaes.presentation.v1.Report\";\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x31\x12//api/assistant/workflows/reporting/reports/{id}\x12\x9e\x01\n\nReadReport\x12(.isaes.presentation.v1.ReadReportRequest\x1a\x16.isaes.common.v1.Chunk\"L\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x42\x12@/api/assistant/workflows/reporting/reports/{id}/artifacts/{name}0\x01\x12U\n\x07Present\x12%.isaes.presentation.v1.PresentRequest\x1a#.isaes.presentation.v1.Presentationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n/isaes_protos/presentation/v1/presentation.proto\x12\x15isaes.presentation.v1\x1a\x1cgoogle/api/annotations.proto\x1a#isaes_protos/common/v1/common.proto\"\xfc\x01\n\x06Report\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08run_name\x18\x03 \x01(\t\x12\x10\n\x08question\x18\x04 \x01(\t\x12\x0f\n\x07verdict\x18\x05 \x01(\t\x12\x13\n\x0bview_sha256\x18\x06 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x07 \x01(\t\x12\x12\n\ncreated_at\x18\x08 \x01(\t\x12\x0e\n\x06sha256\x18\t \x01(\t\x12\x18\n\x10parent_report_id\x18\n \x01(\t\x12\x13\n\x0brevision_id\x18\x0b \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x0c \x01(\t\"&\n\x14PrepareReportRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"K\n\x12ListReportsRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"R\n\x07Reports\x12.\n\x07reports\x18\x01 \x03(\x0b\x32\x1d.isaes.presentation.v1.Report\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1e\n\x10GetReportRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x11ReadReportRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x86\x01\n\x0ePresentRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\treport_id\x18\x02 \x01(\t\x12\x17\n\x0fsnapshot_sha256\x18\x03 \x01(\t\x12\x0f\n\x07\x66ormats\x18\x04 \x03(\t\x12\x16\n\x0elogbook_sha256\x18\x05 \x01(\t\x12\x12\n\nroom_bytes\x18\x06 \x01(\x03\"<\n\x0cPresentation\x12,\n\tartifacts\x18\x01 \x03(\x0b\x32\x19.isaes.common.v1.Artifact\"\x1d\n\x0bReportReady\x12\x0e\n\x06run_id\x18\x01 \x01(\t2\xcc\x05\n\x13PresentationService\x12\x96\x01\n\rPrepareReport\x12+.isaes.presentation.v1.PrepareReportRequest\x1a\x1d.isaes.presentation.v1.Report\"9\x88\xb5\x18\x04\x82\xd3\xe4\x93\x02/\"*/api/assistant/workflows/reporting/reports:\x01*\x12\x90\x01\n\x0bListReports\x12).isaes.presentation.v1.ListReportsRequest\x1a\x1e.isaes.presentation.v1.Reports\"6\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02,\x12*/api/assistant/workflows/reporting/reports\x12\x90\x01\n\tGetReport\x12\'.isaes.presentation.v1.GetReportRequest\x1a\x1d.isaes.presentation.v1.Report\";\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x31\x12//api/assistant/workflows/reporting/reports/{id}\x12\x9e\x01\n\nReadReport\x12(.isaes.presentation.v1.ReadReportRequest\x1a\x16.isaes.common.v1.Chunk\"L\x88\xb5\x18\x03\x82\xd3\xe4\x93\x02\x42\x12@/api/assistant/workflows/reporting/reports/{id}/artifacts/{name}0\x01\x12U\n\x07Present\x12%.isaes.presentation.v1.PresentRequest\x1a#.isaes.presentation.v1.Presentationb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,19 +46,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PREPAREREPORTREQUEST']._serialized_start=396
   _globals['_PREPAREREPORTREQUEST']._serialized_end=434
   _globals['_LISTREPORTSREQUEST']._serialized_start=436
-  _globals['_LISTREPORTSREQUEST']._serialized_end=537
-  _globals['_REPORTS']._serialized_start=539
-  _globals['_REPORTS']._serialized_end=621
-  _globals['_GETREPORTREQUEST']._serialized_start=623
-  _globals['_GETREPORTREQUEST']._serialized_end=653
-  _globals['_READREPORTREQUEST']._serialized_start=655
-  _globals['_READREPORTREQUEST']._serialized_end=700
-  _globals['_PRESENTREQUEST']._serialized_start=703
-  _globals['_PRESENTREQUEST']._serialized_end=837
-  _globals['_PRESENTATION']._serialized_start=839
-  _globals['_PRESENTATION']._serialized_end=899
-  _globals['_REPORTREADY']._serialized_start=901
-  _globals['_REPORTREADY']._serialized_end=930
-  _globals['_PRESENTATIONSERVICE']._serialized_start=933
-  _globals['_PRESENTATIONSERVICE']._serialized_end=1649
+  _globals['_LISTREPORTSREQUEST']._serialized_end=511
+  _globals['_REPORTS']._serialized_start=513
+  _globals['_REPORTS']._serialized_end=595
+  _globals['_GETREPORTREQUEST']._serialized_start=597
+  _globals['_GETREPORTREQUEST']._serialized_end=627
+  _globals['_READREPORTREQUEST']._serialized_start=629
+  _globals['_READREPORTREQUEST']._serialized_end=674
+  _globals['_PRESENTREQUEST']._serialized_start=677
+  _globals['_PRESENTREQUEST']._serialized_end=811
+  _globals['_PRESENTATION']._serialized_start=813
+  _globals['_PRESENTATION']._serialized_end=873
+  _globals['_REPORTREADY']._serialized_start=875
+  _globals['_REPORTREADY']._serialized_end=904
+  _globals['_PRESENTATIONSERVICE']._serialized_start=907
+  _globals['_PRESENTATIONSERVICE']._serialized_end=1623
 # @@protoc_insertion_point(module_scope)
