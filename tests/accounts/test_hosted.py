@@ -104,7 +104,10 @@ def test_a_withdrawal_stops_the_next_step_and_outlasts_a_restart(home, run, bubb
 
 def test_an_own_address_is_guarded_and_no_key_is_kept_or_shown(home, run, bubblewrap, caplog):
     caplog.set_level(logging.DEBUG)
-    echo = Page(json.dumps({"error": {"message": f"Bad key {KEY}"}}).encode(), "application/json", 401)
+
+    def echo(request):
+        complaint = {"error": {"message": f"Bad key {request.headers.get('authorization')}"}}
+        return Page(json.dumps(complaint).encode(), "application/json", 401)
 
     async def story():
         async with (
@@ -125,6 +128,7 @@ def test_an_own_address_is_guarded_and_no_key_is_kept_or_shown(home, run, bubble
             state = await save("https://llm.example/v1")
             job = await lab.investigate(run, share_with_provider=True)
             assert (state.source, job.stop_reason) == ("own", "provider_key")
+            assert "[key]" in job.next_step
             assert KEY not in f"{state}{job}{caplog.text}"
             await save("https://llm.example/v1", "")
             await again()
