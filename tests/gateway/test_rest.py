@@ -137,7 +137,9 @@ def test_downloads_match_their_hashes(owner, records):
 
 def test_a_download_is_never_a_page_and_never_damaged(server, owner):
     page = b"<script>alert(1)</script>"
-    run = ok(upload(owner, open_workflow(owner, "pages"), {"plots/é x.html": page, "empty.txt": b""}))
+    run = ok(
+        upload(owner, open_workflow(owner, "pages"), {"plots/é x.html": page, "empty.txt": b"", "a.csv": samples()})
+    )
     path = f"{WORKFLOWS}/runs/{run['id']}/files"
     response = owner.get(f"{path}/plots/é x.html")
     assert (response.content, response.headers["content-type"]) == (page, "application/octet-stream")
