@@ -4,7 +4,7 @@ import pytest
 
 from isaes.cli.wiring import OWNER
 from isaes.runtime.events import emit
-from isaes.sdk.errors import Conflict, NotFound
+from isaes.sdk.errors import BadInput, Conflict, NotFound
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import (
     GetInvestigationRequest,
@@ -84,3 +84,13 @@ async def test_another_owner_finds_nothing(tmp_path):
         assert not (
             await lab.peers.investigation.list_investigations(ListInvestigationsRequest(), stranger)
         ).investigations
+
+
+async def test_a_holdout_declared_in_a_subfolder_is_never_silently_exposed(tmp_path):
+    healthy_run(tmp_path / "first")
+    (tmp_path / "first" / "isaes.toml").write_text('[datasets."samples.csv"]\nrole = "holdout"\n')
+    async with open_lab() as lab:
+        with pytest.raises(BadInput, match=r"first/samples\.csv a holdout"):
+            await lab.enqueue(tmp_path)
+        (tmp_path / "isaes.toml").write_text('[datasets."first/samples.csv"]\nrole = "holdout"\n')
+        assert (await lab.enqueue(tmp_path)).status == "queued"

@@ -1,11 +1,12 @@
 """Takes in files as they stream, and retains them."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from isaes.runtime.blobs import Blobs, Upload
+from isaes.science.config import CONFIG_NAME, Config, parse_config
 from isaes.sdk.errors import BadInput
 from isaes.sdk.reading import RetainedFile
 from isaes.sdk.run import MATERIAL_ROLES, Material
@@ -38,6 +39,24 @@ async def retain(request: AsyncIterator[Any], blobs: Blobs, project: str) -> Ret
     files = [RetainedFile.model_validate(file) for role, file in found if not role]
     materials = [Material.model_validate(file | {"role": role}) for role, file in found if role]
     return Retained(tuple(sorted(files, key=lambda each: each.file)), tuple(materials))
+
+
+async def require_holdouts(files: Sequence[RetainedFile], config: Config, blobs: Blobs, project: str) -> None:
+    """Only one configuration is in force. Another among the files must not have its holdouts silently exposed."""
+    for file in files:
+        path = PurePosixPath(file.file)
+        if path.name == CONFIG_NAME:
+            content = await asyncio.to_thread(blobs.read, project, file.sha256)
+            declared = _holdouts(parse_config(content, file.file)) if b"holdout" in content else set()
+            if exposed := sorted({str(path.parent / name) for name in declared} - _holdouts(config)):
+                raise BadInput(
+                    f"{file.file} declares {exposed[0]} a holdout, but is not the configuration in force; "
+                    "declare the holdout in the one that is."
+                )
+
+
+def _holdouts(config: Config) -> set[str]:
+    return {name for name, dataset in config.datasets.items() if dataset.role == "holdout"}
 
 
 def _check(name: str, role: str) -> None:

@@ -17,7 +17,7 @@ from isaes.sdk.errors import BadInput, Conflict, NoSandbox, NotFound
 from isaes.sdk.reading import Skipped
 from isaes.sdk.run import Definition, Manifest, ProgramReceipt
 from isaes.workflow import parameters
-from isaes.workflow.intake import header_of, retain
+from isaes.workflow.intake import header_of, require_holdouts, retain
 from isaes.workflow.records import add_run
 from isaes.workflow.runner import UNFINISHED, Runner
 from isaes.workflow.tables import runs, versions, workflows
@@ -74,6 +74,7 @@ class WorkflowServicer(Servicer, WorkflowService):
         if (config.time_limit_seconds or 0) > (most := self.runtime.settings.program_seconds):
             raise BadInput(f"time_limit_seconds is over the limit of {most:g}, which PF_ISAES_PROGRAM_SECONDS sets.")
         files, materials = await retain(request, self.blobs, actor.project)
+        await require_holdouts(files, config, self.blobs, actor.project)
         if materials:
             raise BadInput("Materials belong to a run, not to a version.")
         inputs = tuple(each for each in files if not config.is_output(each.file))
@@ -110,6 +111,7 @@ class WorkflowServicer(Servicer, WorkflowService):
         header = await header_of(request)
         workflow, config = await self._row(workflows, header.workflow_id, actor), _config(header.config)
         files, materials = await retain(request, self.blobs, actor.project)
+        await require_holdouts(files, config, self.blobs, actor.project)
         manifest = Manifest(
             name=header.name or workflow.name,
             question=header.question or None,
