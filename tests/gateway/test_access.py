@@ -67,7 +67,7 @@ def world(tmp_path_factory, program):
 def requests(route, world):
     """The owner's ids, and a hash, in each field that takes an id; file names and hashes where it takes a name."""
     fields = [name for name in route.asked.DESCRIPTOR.fields_by_name if name == "id" or name.endswith("_id")]
-    names = [{"name": name} for name in ("report.json", "samples.csv", world.hashes[0])]
+    names = [{"name": name} for name in ("report.json", "samples.csv", "A1.json", world.hashes[0])]
     for rest in names if "name" in route.variables else [{}]:
         if not set(fields) & set(route.variables):
             yield rest

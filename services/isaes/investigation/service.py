@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, func, select, tuple_
 from isaes.investigation.case import Case
 from isaes.investigation.control import control
 from isaes.investigation.entries import ENTRY
+from isaes.investigation.evidence import evidence_file, evidence_of
 from isaes.investigation.external import Visit, awaits_client
 from isaes.investigation.journal import Journal, fold, read_entries
 from isaes.investigation.outline import compact
@@ -32,6 +33,7 @@ from isaes_protos.investigation.v1.investigation_pb2 import (
     ClientCall,
     DrainInvestigationsRequest,
     EnqueueInvestigationRequest,
+    Evidence,
     GetInvestigationRequest,
     Investigation,
     InvestigationId,
@@ -150,8 +152,7 @@ class InvestigationServicer(Servicer, InvestigationService):
         sharing = AuthorityRequest(use=ModelUse(external_client=True))
         if objection := (await self.peers.accounts.get_authority(sharing, actor)).refusal.message:
             raise Forbidden(objection)
-        entries = await self.database.read(lambda connection: read_entries(connection, row.id))
-        case = await Case.open(self.runtime, row, Journal(self.database, row, entries, None))
+        case, _ = await self._read_case(row)
         tools = compact([tool.spec.model_dump() for tool in offered(case).values()])
         purpose = purpose_of(case)
         return ClientBriefing(
@@ -176,6 +177,14 @@ class InvestigationServicer(Servicer, InvestigationService):
     async def drain_investigations(self, request: DrainInvestigationsRequest, actor: Actor) -> Investigations:
         started = await self._workers.sweep(investigations.c.project == actor.project)
         return Investigations(investigations=[_message(await self._row(each, actor)) for each in started])
+
+    async def get_evidence(self, request: InvestigationId, actor: Actor) -> Evidence:
+        return await evidence_of(*await self._read_case(await self._row(request.id, actor)))
+
+    async def read_evidence(self, request: ReadArtifactRequest, actor: Actor) -> AsyncIterator[Chunk]:
+        case, _ = await self._read_case(await self._row(request.id, actor))
+        async for data in evidence_file(case, request.name):
+            yield Chunk(data=data)
 
     async def read_artifact(self, request: ReadArtifactRequest, actor: Actor) -> AsyncIterator[Chunk]:
         artifacts = {file["name"]: file["sha256"] for file in (await self._row(request.id, actor)).artifacts}
@@ -241,6 +250,11 @@ class InvestigationServicer(Servicer, InvestigationService):
             # With no live worker to meet the request at a boundary, it is carried out here and now.
             await asyncio.shield(self._workers.start(row.id))
         return await self.get_investigation(GetInvestigationRequest(id=investigation_id, brief=True), actor)
+
+    async def _read_case(self, row: Row[Any]) -> tuple[Case, Sequence[Row[Any]]]:
+        """The case as its journal has it now, to be read and not worked on."""
+        entries = await self.database.read(lambda connection: read_entries(connection, row.id))
+        return await Case.open(self.runtime, row, Journal(self.database, row, entries, None)), entries
 
     async def _client_row(self, investigation_id: str, actor: Actor) -> Row[Any]:
         row = await self._row(investigation_id, actor)

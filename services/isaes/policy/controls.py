@@ -4,14 +4,16 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from isaes.policy import keys, metering, revisions
+from isaes.policy import institution, keys, metering, revisions
 from isaes.policy.accounts import Accounts
 from isaes.policy.authority import authority_of, provider_access
+from isaes.policy.overview import restrictions
 from isaes.runtime.service import Runtime
 from isaes.sdk.errors import Forbidden
 from isaes_protos.accounts.v1.accounts_pb2 import (
     Admission,
     AdmitRequest,
+    AiPolicy,
     Authority,
     AuthorityRequest,
     ModelUse,
@@ -20,7 +22,9 @@ from isaes_protos.accounts.v1.accounts_pb2 import (
     ProviderAccessRequest,
     ProviderKey,
     ProviderState,
+    Quota,
     Reservations,
+    Restrictions,
     Settlement,
 )
 from isaes_protos.common.v1.common_pb2 import Actor
@@ -89,6 +93,27 @@ class Controls(Accounts):
         await self.database.write(lambda db: metering.settle(db, actor, request))
         return Nothing()
 
+    async def get_restrictions(self, request: Nothing, actor: Actor) -> Restrictions:
+        return await self.database.read(lambda db: restrictions(db, actor))
+
+    async def list_restrictions(self, request: Nothing, actor: Actor) -> Restrictions:
+        return await self.database.read(lambda db: restrictions(db, None))
+
+    async def set_ai_policy(self, request: AiPolicy, actor: Actor) -> Nothing:
+        self._need_operator(actor)
+        policy = institution.AiPolicy(**{name: getattr(request, name) for name in institution.AiPolicy.model_fields})
+        await self.database.write(lambda db: institution.set_ai_policy(db, actor.user, request.name, policy))
+        return Nothing()
+
+    async def set_quota(self, request: Quota, actor: Actor) -> Nothing:
+        self._need_operator(actor)
+        tokens = request.tokens if request.HasField("tokens") else None
+        calls = request.calls if request.HasField("calls") else None
+        await self.database.write(
+            lambda db: metering.set_quota(db, actor.user, request.scope, request.name, tokens, calls)
+        )
+        return Nothing()
+
     async def list_reservations(self, request: Nothing, actor: Actor) -> Reservations:
         return await self.database.read(metering.abandoned)
 
@@ -97,3 +122,8 @@ class Controls(Accounts):
             raise Forbidden("Only an operator reconciles a reservation.")
         await self.database.write(lambda db: metering.reconcile(db, actor.user, request))
         return Nothing()
+
+    def _need_operator(self, actor: Actor) -> None:
+        self._need_hosted()
+        if not actor.operator:
+            raise Forbidden("Only an operator sets an external-AI policy or a quota.")

@@ -289,6 +289,52 @@ class Settlement(_message.Message):
     tokens: int
     def __init__(self, id: _Optional[str] = ..., tokens: _Optional[int] = ...) -> None: ...
 
+class Restrictions(_message.Message):
+    __slots__ = ("ai_policies", "quotas")
+    AI_POLICIES_FIELD_NUMBER: _ClassVar[int]
+    QUOTAS_FIELD_NUMBER: _ClassVar[int]
+    ai_policies: _containers.RepeatedCompositeFieldContainer[AiPolicy]
+    quotas: _containers.RepeatedCompositeFieldContainer[QuotaUse]
+    def __init__(self, ai_policies: _Optional[_Iterable[_Union[AiPolicy, _Mapping]]] = ..., quotas: _Optional[_Iterable[_Union[QuotaUse, _Mapping]]] = ...) -> None: ...
+
+class AiPolicy(_message.Message):
+    __slots__ = ("name", "enabled", "providers", "models", "hosts", "installation_model")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ENABLED_FIELD_NUMBER: _ClassVar[int]
+    PROVIDERS_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
+    HOSTS_FIELD_NUMBER: _ClassVar[int]
+    INSTALLATION_MODEL_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    enabled: bool
+    providers: _containers.RepeatedScalarFieldContainer[str]
+    models: _containers.RepeatedScalarFieldContainer[str]
+    hosts: _containers.RepeatedScalarFieldContainer[str]
+    installation_model: bool
+    def __init__(self, name: _Optional[str] = ..., enabled: _Optional[bool] = ..., providers: _Optional[_Iterable[str]] = ..., models: _Optional[_Iterable[str]] = ..., hosts: _Optional[_Iterable[str]] = ..., installation_model: _Optional[bool] = ...) -> None: ...
+
+class Quota(_message.Message):
+    __slots__ = ("scope", "name", "tokens", "calls")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    name: str
+    tokens: int
+    calls: int
+    def __init__(self, scope: _Optional[str] = ..., name: _Optional[str] = ..., tokens: _Optional[int] = ..., calls: _Optional[int] = ...) -> None: ...
+
+class QuotaUse(_message.Message):
+    __slots__ = ("quota", "tokens", "calls")
+    QUOTA_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    quota: Quota
+    tokens: int
+    calls: int
+    def __init__(self, quota: _Optional[_Union[Quota, _Mapping]] = ..., tokens: _Optional[int] = ..., calls: _Optional[int] = ...) -> None: ...
+
 class Reservation(_message.Message):
     __slots__ = ("id", "organisation", "project", "user", "purpose", "model", "tokens", "created_at")
     ID_FIELD_NUMBER: _ClassVar[int]

@@ -130,6 +130,26 @@ class AccountsServiceStub:
                 request_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Settlement.SerializeToString,
                 response_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
                 _registered_method=True)
+        self.GetRestrictions = channel.unary_unary(
+                '/isaes.accounts.v1.AccountsService/GetRestrictions',
+                request_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
+                response_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Restrictions.FromString,
+                _registered_method=True)
+        self.ListRestrictions = channel.unary_unary(
+                '/isaes.accounts.v1.AccountsService/ListRestrictions',
+                request_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
+                response_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Restrictions.FromString,
+                _registered_method=True)
+        self.SetAiPolicy = channel.unary_unary(
+                '/isaes.accounts.v1.AccountsService/SetAiPolicy',
+                request_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.AiPolicy.SerializeToString,
+                response_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
+                _registered_method=True)
+        self.SetQuota = channel.unary_unary(
+                '/isaes.accounts.v1.AccountsService/SetQuota',
+                request_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Quota.SerializeToString,
+                response_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
+                _registered_method=True)
         self.ListReservations = channel.unary_unary(
                 '/isaes.accounts.v1.AccountsService/ListReservations',
                 request_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
@@ -279,6 +299,34 @@ class AccountsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetRestrictions(self, request, context):
+        """The external-AI policy and the quotas that apply to the caller. Empty for a standalone installation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRestrictions(self, request, context):
+        """Every organisation's external-AI policy, and every quota.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetAiPolicy(self, request, context):
+        """Replaces an organisation's whole external-AI policy.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetQuota(self, request, context):
+        """Replaces a monthly quota. With neither limit, removes it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListReservations(self, request, context):
         """The oldest reservations that were never settled.
         """
@@ -389,6 +437,26 @@ def add_AccountsServiceServicer_to_server(servicer, server):
             'Settle': grpc.unary_unary_rpc_method_handler(
                     servicer.Settle,
                     request_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Settlement.FromString,
+                    response_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
+            ),
+            'GetRestrictions': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRestrictions,
+                    request_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
+                    response_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Restrictions.SerializeToString,
+            ),
+            'ListRestrictions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRestrictions,
+                    request_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
+                    response_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Restrictions.SerializeToString,
+            ),
+            'SetAiPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetAiPolicy,
+                    request_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.AiPolicy.FromString,
+                    response_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
+            ),
+            'SetQuota': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetQuota,
+                    request_deserializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Quota.FromString,
                     response_serializer=isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
             ),
             'ListReservations': grpc.unary_unary_rpc_method_handler(
@@ -915,6 +983,114 @@ class AccountsService:
             target,
             '/isaes.accounts.v1.AccountsService/Settle',
             isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Settlement.SerializeToString,
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRestrictions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.accounts.v1.AccountsService/GetRestrictions',
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Restrictions.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRestrictions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.accounts.v1.AccountsService/ListRestrictions',
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.SerializeToString,
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Restrictions.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetAiPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.accounts.v1.AccountsService/SetAiPolicy',
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.AiPolicy.SerializeToString,
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetQuota(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.accounts.v1.AccountsService/SetQuota',
+            isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Quota.SerializeToString,
             isaes__protos_dot_accounts_dot_v1_dot_accounts__pb2.Nothing.FromString,
             options,
             channel_credentials,

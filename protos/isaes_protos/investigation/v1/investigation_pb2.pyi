@@ -132,6 +132,44 @@ class Progress(_message.Message):
     at: str
     def __init__(self, sequence: _Optional[int] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., at: _Optional[str] = ...) -> None: ...
 
+class Evidence(_message.Message):
+    __slots__ = ("conclusions_json", "analyses", "page_images", "timeline")
+    CONCLUSIONS_JSON_FIELD_NUMBER: _ClassVar[int]
+    ANALYSES_FIELD_NUMBER: _ClassVar[int]
+    PAGE_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_FIELD_NUMBER: _ClassVar[int]
+    conclusions_json: str
+    analyses: _containers.RepeatedCompositeFieldContainer[AnalysisListing]
+    page_images: _containers.RepeatedCompositeFieldContainer[PageImage]
+    timeline: _containers.RepeatedCompositeFieldContainer[Progress]
+    def __init__(self, conclusions_json: _Optional[str] = ..., analyses: _Optional[_Iterable[_Union[AnalysisListing, _Mapping]]] = ..., page_images: _Optional[_Iterable[_Union[PageImage, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[Progress, _Mapping]]] = ...) -> None: ...
+
+class AnalysisListing(_message.Message):
+    __slots__ = ("id", "title", "method", "dataset", "status", "origin", "findings")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    title: str
+    method: str
+    dataset: str
+    status: str
+    origin: str
+    findings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., method: _Optional[str] = ..., dataset: _Optional[str] = ..., status: _Optional[str] = ..., origin: _Optional[str] = ..., findings: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class PageImage(_message.Message):
+    __slots__ = ("source", "page")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    page: int
+    def __init__(self, source: _Optional[str] = ..., page: _Optional[int] = ...) -> None: ...
+
 class ReadArtifactRequest(_message.Message):
     __slots__ = ("id", "name")
     ID_FIELD_NUMBER: _ClassVar[int]

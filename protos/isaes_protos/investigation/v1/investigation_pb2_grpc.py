@@ -96,6 +96,16 @@ class InvestigationServiceStub:
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.DrainInvestigationsRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigations.FromString,
                 _registered_method=True)
+        self.GetEvidence = channel.unary_unary(
+                '/isaes.investigation.v1.InvestigationService/GetEvidence',
+                request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.SerializeToString,
+                response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Evidence.FromString,
+                _registered_method=True)
+        self.ReadEvidence = channel.unary_stream(
+                '/isaes.investigation.v1.InvestigationService/ReadEvidence',
+                request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ReadArtifactRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_common_dot_v1_dot_common__pb2.Chunk.FromString,
+                _registered_method=True)
         self.ReadArtifact = channel.unary_stream(
                 '/isaes.investigation.v1.InvestigationService/ReadArtifact',
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ReadArtifactRequest.SerializeToString,
@@ -190,6 +200,21 @@ class InvestigationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetEvidence(self, request, context):
+        """All that the investigation has gathered so far, whether or not it has presented it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadEvidence(self, request, context):
+        """An analysis (`A1.json`) or the first figure that its program drew (`A1-1.png`). A source's extracted text
+        (`S1.json`), its own bytes (`S1.original`) or the image of its third page (`S1-3.png`).
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadArtifact(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -258,6 +283,16 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     servicer.DrainInvestigations,
                     request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.DrainInvestigationsRequest.FromString,
                     response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigations.SerializeToString,
+            ),
+            'GetEvidence': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEvidence,
+                    request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.FromString,
+                    response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Evidence.SerializeToString,
+            ),
+            'ReadEvidence': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadEvidence,
+                    request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ReadArtifactRequest.FromString,
+                    response_serializer=isaes__protos_dot_common_dot_v1_dot_common__pb2.Chunk.SerializeToString,
             ),
             'ReadArtifact': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadArtifact,
@@ -590,6 +625,60 @@ class InvestigationService:
             '/isaes.investigation.v1.InvestigationService/DrainInvestigations',
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.DrainInvestigationsRequest.SerializeToString,
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigations.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEvidence(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.investigation.v1.InvestigationService/GetEvidence',
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.SerializeToString,
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Evidence.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadEvidence(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/isaes.investigation.v1.InvestigationService/ReadEvidence',
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.ReadArtifactRequest.SerializeToString,
+            isaes__protos_dot_common_dot_v1_dot_common__pb2.Chunk.FromString,
             options,
             channel_credentials,
             insecure,
