@@ -42,6 +42,7 @@ class Door:
     def __init__(self, channel: Channel, settings: Settings) -> None:
         self.peers = Peers.over(channel)
         self.upload_bytes = settings.upload_mib * MIB
+        self.hosted = settings.hosted
         self.closing = asyncio.Event()
         self.anonymous_rate = Rate(settings.requests_per_second * ANONYMOUS_SHARE)
         self._rate = Rate(settings.requests_per_second)

@@ -16,6 +16,7 @@ from isaes.gateway.parsing import read_message
 from isaes.gateway.responses import events_response, file_response, json_response, problem_response, status_of
 from isaes.gateway.routes import ROUTES, Route
 from isaes.gateway.uploads import read_upload
+from isaes.gateway.workbench.mount import mount
 from isaes.runtime.messages import to_json
 from isaes.sdk.errors import IsaesError
 
@@ -42,6 +43,7 @@ def rest_app(door: Door, grpc_port: int) -> FastAPI:
     # A word goes before a variable, so that `/workflows/runs` is never taken for a workflow's id.
     for pattern in sorted(by_pattern, key=lambda each: [part.startswith("{") for part in each.split("/")]):
         app.add_route(pattern, partial(_transcode, door, by_pattern[pattern]), list(by_pattern[pattern]))
+    mount(app, door)
     for kind in (IsaesError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _as_problem)
     return app

@@ -14,6 +14,7 @@ PATH = "/api/session"
 COOKIE = "isaes_session"
 CSRF_HEADER = "X-CSRF-Token"
 PROJECT_HEADER = "X-Isaes-Project"
+PROJECT_COOKIE = "isaes_project"
 SIGN_IN_FIELDS = ("username", "password", "code")
 
 
@@ -34,7 +35,12 @@ async def session(door: Door, request: Request) -> Response:
 def credential_of(request: Request) -> Credential:
     if "authorization" in request.headers:
         return bearer(request.headers["authorization"])
-    return Credential(session=request.cookies.get(COOKIE, ""), project=request.headers.get(PROJECT_HEADER, ""))
+    project = request.headers.get(PROJECT_HEADER) or request.cookies.get(PROJECT_COOKIE, "")
+    return Credential(session=request.cookies.get(COOKIE, ""), project=project)
+
+
+def keep(session: str, request: Request, response: Response) -> None:
+    response.set_cookie(COOKIE, session, httponly=True, samesite="lax", secure=request.url.scheme == "https")
 
 
 def address_of(request: Request) -> str:
@@ -57,5 +63,5 @@ async def _sign_in(door: Door, request: Request) -> Response:
     asked = from_json(given | {"address": address_of(request)}, SignInRequest)
     started = await door.peers.accounts.sign_in(asked, Actor())
     response = json_response({"csrf_token": started.csrf_token, "expires_at": started.expires_at})
-    response.set_cookie(COOKIE, started.session, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+    keep(started.session, request, response)
     return response
