@@ -39,9 +39,9 @@ async def follow(client: Client, investigation_id: str, *, pausing: bool) -> Inv
     try:
         with contextlib.ExitStack() as reactions:
             if pausing or client.services:
-                reactions.enter_context(_once(signal.SIGINT, pause))
+                reactions.enter_context(on_first(signal.SIGINT, pause))
             if client.services:
-                reactions.enter_context(_once(signal.SIGTERM, shut_down))
+                reactions.enter_context(on_first(signal.SIGTERM, shut_down))
             investigation = await client.process(investigation_id)
             await watching
     except StorageFailure as error:
@@ -60,7 +60,7 @@ def unreported(investigation: Investigation) -> int:
 
 
 @contextlib.contextmanager
-def _once(number: signal.Signals, react: Callable[[], Coroutine[Any, Any, None]]) -> Iterator[None]:
+def on_first(number: signal.Signals, react: Callable[[], Coroutine[Any, Any, None]]) -> Iterator[None]:
     """Reacts to the first such signal. The second ends the process, which the journal takes as any other crash."""
     loop, reactions = asyncio.get_running_loop(), []
 

@@ -25,26 +25,27 @@ class Kind:
 
 
 def kind(name: str, prefix: str, **rules: Any) -> dict[str, Kind]:
-    """For the `id` column of a table of records."""
-    return {"kind": Kind(name, prefix, **rules)}
+    """For the `id` column of a table of records. Join several with `|` where one table holds several kinds."""
+    return {f"kind {name}": Kind(name, prefix, **rules)}
 
 
 def part_of(name: str) -> dict[str, str]:
     """For a column: the row is deleted with the record that it names."""
-    return {"part_of": name}
+    return {f"part_of {name}": name}
 
 
 def association(name: str) -> dict[str, str]:
     """For a column: a current choice and no dependency, emptied when the record that it names is deleted."""
-    return {"association": name}
+    return {f"association {name}": name}
 
 
 def kinds() -> dict[str, tuple[Kind, Table]]:
     """Those that others have foreign keys to come last, which is the order of deletion."""
-    ids = [column for table in reversed(metadata.sorted_tables) for column in table.c if "kind" in column.info]
-    return {column.info["kind"].name: (column.info["kind"], column.table) for column in ids}
+    tables = reversed(metadata.sorted_tables)
+    marks = [(mark, table) for table in tables for column in table.c for mark in column.info.values()]
+    return {mark.name: (mark, table) for mark, table in marks if isinstance(mark, Kind)}
 
 
 def columns_marked(mark: str, name: str) -> Iterator[Column[Any]]:
     for table in reversed(metadata.sorted_tables):
-        yield from (column for column in table.columns if column.info.get(mark) == name)
+        yield from (column for column in table.columns if f"{mark} {name}" in column.info)

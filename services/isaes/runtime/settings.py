@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     image_inputs: bool = Field(False, validation_alias="PF_AI_IMAGE_INPUTS")
     reasoning_effort: Effort | None = Field(None, validation_alias="PF_AI_REASONING_EFFORT")
     price: Price | None = Field(None, validation_alias="PF_AI_PRICE")
+    ai_enabled: bool = False
     max_output_tokens: int = Field(8192, ge=1)
     provider_timeout_seconds: float = Field(600, gt=0)
     segment_rounds: int = Field(40, ge=2)
@@ -58,6 +59,7 @@ class Settings(BaseSettings):
     encryption_keys: SecretStr | None = None
     session_hours: float = Field(12, gt=0, le=8760)
 
+    database_url: SecretStr | None = None
     bucket: Bucket | None = None
     project_buckets: dict[str, Bucket] = {}
     blob_cache_mib: int = Field(4096, ge=0)

@@ -112,18 +112,20 @@ class Invocation(_message.Message):
     def __init__(self, id: _Optional[str] = ..., session_id: _Optional[str] = ..., exchange: _Optional[int] = ..., report_id: _Optional[str] = ..., report_sha256: _Optional[str] = ..., provider: _Optional[str] = ..., model: _Optional[str] = ..., template_sha256: _Optional[str] = ..., evidence: _Optional[_Iterable[_Union[SuppliedEvidence, _Mapping]]] = ..., outcome: _Optional[str] = ..., failure: _Optional[str] = ..., response: _Optional[str] = ..., tools: _Optional[_Iterable[str]] = ..., proposal_ids: _Optional[_Iterable[str]] = ..., input_tokens: _Optional[int] = ..., output_tokens: _Optional[int] = ..., at: _Optional[str] = ...) -> None: ...
 
 class SuppliedEvidence(_message.Message):
-    __slots__ = ("section", "references", "sha256", "size", "omitted")
+    __slots__ = ("section", "references", "sha256", "size", "omitted", "content_json")
     SECTION_FIELD_NUMBER: _ClassVar[int]
     REFERENCES_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     OMITTED_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_JSON_FIELD_NUMBER: _ClassVar[int]
     section: str
     references: _containers.RepeatedScalarFieldContainer[str]
     sha256: str
     size: int
     omitted: int
-    def __init__(self, section: _Optional[str] = ..., references: _Optional[_Iterable[str]] = ..., sha256: _Optional[str] = ..., size: _Optional[int] = ..., omitted: _Optional[int] = ...) -> None: ...
+    content_json: str
+    def __init__(self, section: _Optional[str] = ..., references: _Optional[_Iterable[str]] = ..., sha256: _Optional[str] = ..., size: _Optional[int] = ..., omitted: _Optional[int] = ..., content_json: _Optional[str] = ...) -> None: ...
 
 class Invocations(_message.Message):
     __slots__ = ("invocations",)
