@@ -229,7 +229,9 @@ def test_throttling_treats_known_and_unknown_names_alike(home):
 def test_a_standalone_code_works_once_and_a_new_token_ends_its_session(tmp_path):
     async def story():
         async with hosting(home=tmp_path) as lab:
-            assert (await lab.accounts.authenticate(pb.Credential(token=owner_token(tmp_path)), NOBODY)).actor == OWNER
+            assert (
+                await lab.accounts.authenticate(pb.Credential(token=owner_token(lab.services.runtime.settings)), NOBODY)
+            ).actor == OWNER
             assert (tmp_path / "token").stat().st_mode & 0o777 == 0o600
             link = pb.SignInRequest(code=(await lab.accounts.create_sign_in_code(pb.Nothing(), OWNER)).code)
             session = pb.Credential(session=(await lab.accounts.sign_in(link, NOBODY)).session)

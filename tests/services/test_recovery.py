@@ -171,7 +171,7 @@ def no_file_beyond(size):
 async def test_a_full_disk_is_a_visible_failure_and_loses_nothing(tmp_path, room):
     async with open_lab() as lab:
         job = await lab.enqueue(healthy_run(tmp_path))
-        log = lab.services.runtime.home.folder / "isaes.db-wal"
+        log = lab.services.runtime.settings.home / "isaes.db-wal"
         with no_file_beyond(log.stat().st_size + room):
             try:
                 told = (await lab.do("process", job)).next_step

@@ -19,6 +19,7 @@ from isaes.executor.profiles import profile
 from isaes.investigation.model import installation_model
 from isaes.investigation.stops import Stop
 from isaes.runtime.home import Home
+from isaes.runtime.records import open_records
 from isaes.runtime.settings import Settings, load_settings
 from isaes.sdk.errors import IsaesError, NoSandbox
 from isaes.sdk.plugins import Plugins
@@ -81,6 +82,12 @@ def _settings_file(settings: Settings) -> Check:
 
 
 def _store(settings: Settings) -> Check:
+    if settings.database_url:
+        try:
+            with open_records(settings):
+                return Check("store", "pass", "PostgreSQL answers, and has the current schema.")
+        except IsaesError as error:
+            return Check("store", "fail", str(error), "Start the server, or correct the setting.")
     try:
         with (
             closing(Home(settings.home).open_database()) as database,

@@ -41,12 +41,17 @@ def policy_from_flags(share: bool, budgets: list[str], allow: str, domains: Sequ
         if name not in CAPABILITIES:
             raise BadInput(f"--allow takes a list of {', '.join(CAPABILITIES)}, not {name!r}.")
         granted[CAPABILITIES[name]] = True
+    limits = budgets_from_flags(budgets)
+    return complete(from_json({**granted, "domain_allowlist": list(domains), "budgets": limits}, Policy))
+
+
+def budgets_from_flags(budgets: list[str]) -> dict[str, int]:
     limits = {}
     for budget in budgets:
         if not (match := re.fullmatch(r"\s*(?:max_)?(\w+)\s*=\s*(-?[0-9]+(?:_[0-9]+)*)\s*", budget)):
             raise BadInput(f"--budget takes a name and a whole number, as in max_tool_calls=50, not {budget!r}.")
         limits[f"max_{match[1]}"] = int(match[2])
-    return complete(from_json({**granted, "domain_allowlist": list(domains), "budgets": limits}, Policy))
+    return limits
 
 
 @asynccontextmanager
@@ -59,7 +64,7 @@ async def session(run: LocalRun, settings: Settings) -> AsyncIterator[Client]:
     run.check_apart_from(settings)
     async with (
         connect(settings) as client,
-        client.services.runtime.home.lock(run.key, waiting=waiting) if client.services else nullcontext(),
+        client.services.runtime.locks.lock(run.key, waiting=waiting) if client.services else nullcontext(),
     ):
         yield client
 

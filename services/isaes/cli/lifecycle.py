@@ -1,9 +1,8 @@
-"""`isaes dependents`, `archive`, `unarchive`, `delete`, `sweep`, `backup` and `restore`."""
+"""`isaes dependents`, `archive`, `unarchive`, `delete`, `sweep`, `backup`, `restore` and `migrate`."""
 
 import asyncio
 import json
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ from isaes.cli.connection import connect, settings_at
 from isaes.cli.terminal import print_rows, print_table
 from isaes.lifecycle.backup import Contents, back_up, restore
 from isaes.runtime.blobs import Blobs
-from isaes.runtime.home import Home
 from isaes.runtime.messages import to_json
+from isaes.runtime.records import open_records
 from isaes.runtime.settings import load_settings
 from isaes.sdk.errors import BadInput
 from isaes_protos.lifecycle.v1 import lifecycle_pb2 as pb
@@ -44,15 +43,21 @@ def sweep_command(as_json: bool, server: str | None) -> None:
 
 def backup_command(target: Path) -> None:
     settings = load_settings()
-    if not (settings.home / "isaes.db").exists():
+    if not settings.database_url and not (settings.home / "isaes.db").exists():
         raise BadInput(f"{settings.home} holds nothing to back up; check PF_ISAES_HOME.")
-    with closing(Home(settings.home).open_database()) as database:
+    with open_records(settings) as (database, _):
         _print_contents("Written", target, asyncio.run(back_up(database, Blobs(settings, database), target)))
 
 
 def restore_command(source: Path) -> None:
     settings = load_settings()
-    _print_contents("Restored to", settings.home, asyncio.run(restore(source, settings)))
+    place = "PF_ISAES_DATABASE_URL" if settings.database_url else settings.home
+    _print_contents("Restored to", place, asyncio.run(restore(source, settings)))
+
+
+def migrate_command() -> None:
+    with open_records(load_settings()):
+        print("The database has the current schema.")
 
 
 def _ask(method: str, request: Any, as_json: bool, server: str | None) -> Any:
@@ -79,5 +84,5 @@ def _print_erased(deletion: pb.Deletion) -> None:
         print(f"A writer or a backup still holds {deletion.waiting_files:,} files; `isaes sweep` erases them later.")
 
 
-def _print_contents(label: str, place: Path, contents: Contents) -> None:
+def _print_contents(label: str, place: Path | str, contents: Contents) -> None:
     print_rows([(label, str(place)), ("As of", contents.created_at), ("Files verified", f"{len(contents.blobs):,}")])

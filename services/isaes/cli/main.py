@@ -416,6 +416,14 @@ def restore(file: BackupFile) -> None:
 
 
 @app.command()
+def migrate() -> None:
+    """Bring the database to the current schema, and exit."""
+    from isaes.cli.lifecycle import migrate_command
+
+    migrate_command()
+
+
+@app.command()
 def service(name: Annotated[str, typer.Argument(help="Which service, such as policy.")]) -> None:
     """Run one service of a cluster, over gRPC and NATS."""
     from isaes.cli.cluster import service_command

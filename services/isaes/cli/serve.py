@@ -25,7 +25,7 @@ async def _serve(settings: Settings, host: str, port: int, grpc_port: int | None
     stopping = stop_signal()
     async with embedded(settings) as services:
         if not settings.hosted:
-            owner_token(settings.home)
+            owner_token(settings)
         door = Door(services.channel, settings)
         async with listening(door, settings, host, port, grpc_port) as addresses, asyncio.TaskGroup() as tasks:
             work = [services.dispatcher.run(), *(each.supervise() for each in services.servicers.values())]

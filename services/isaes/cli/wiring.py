@@ -1,7 +1,7 @@
 """Starts services, and hands each its store and its peers."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +10,7 @@ from isaes.runtime.blobs import Blobs
 from isaes.runtime.channel import SERVICES, Channel, InProcessChannel, Peers
 from isaes.runtime.egress import Egress
 from isaes.runtime.events import Dispatcher
-from isaes.runtime.home import Home
+from isaes.runtime.records import open_records
 from isaes.runtime.service import Runtime, Servicer
 from isaes.runtime.settings import Settings
 from isaes.sdk.plugins import Plugins
@@ -51,10 +51,9 @@ def open_runtime(
     settings: Settings, channel: Channel, plugins: Plugins | None = None, egress: Egress | None = None
 ) -> Iterator[Runtime]:
     declare_tables()
-    home = Home(settings.home)
-    with closing(home.open_database()) as database:
+    with open_records(settings) as (database, locks):
         blobs = Blobs(settings, database)
-        yield Runtime(settings, home, database, blobs, Peers.over(channel), plugins or Plugins(), egress or Egress())
+        yield Runtime(settings, locks, database, blobs, Peers.over(channel), plugins or Plugins(), egress or Egress())
 
 
 def declare_tables() -> None:

@@ -4,10 +4,12 @@ import time
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Protocol
 
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import ColumnElement, false, true
 
+from isaes.investigation.journal import LEASE_SECONDS
 from isaes.investigation.tables import investigations
-from isaes.runtime.home import Home
+from isaes.runtime.database import Database
+from isaes.runtime.records import Locks
 from isaes.runtime.service import Runtime
 
 
@@ -22,11 +24,11 @@ class Exclusion(Protocol):
 class FileLocks:
     """For workers that share a home. The lock shows that an earlier worker is dead, so nobody waits for its lease."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, locks: Locks) -> None:
+        self._locks = locks
 
     def hold(self, investigation_id: str) -> AbstractAsyncContextManager[None]:
-        return self._home.lock(investigation_id)
+        return self._locks.lock(investigation_id)
 
     def abandoned(self) -> ColumnElement[bool]:
         return true()
@@ -35,12 +37,18 @@ class FileLocks:
 class Leases:
     """For workers that share only a database. One that has stopped renewing its lease may be frozen, not dead."""
 
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
     def hold(self, investigation_id: str) -> AbstractAsyncContextManager[None]:
         return nullcontext()
 
     def abandoned(self) -> ColumnElement[bool]:
+        # Nobody can renew a lease while the database is away, so afterwards everyone has a lease's time to do so.
+        if time.monotonic() - self._database.interrupted_at < LEASE_SECONDS:
+            return false()
         return investigations.c.lease_until < time.time()
 
 
 def exclusion_for(runtime: Runtime) -> Exclusion:
-    return FileLocks(runtime.home) if runtime.database.engine.dialect.name == "sqlite" else Leases()
+    return Leases(runtime.database) if runtime.settings.database_url else FileLocks(runtime.locks)

@@ -13,6 +13,7 @@ from isaes.investigation.entries import Started
 from isaes.investigation.journal import Superseded
 from isaes.investigation.purposes import purpose_of
 from isaes.investigation.stops import REQUESTS, UNCERTAIN, Stop
+from isaes.runtime.database import DatabaseDown
 from isaes.sdk.errors import NoSandbox, StorageFailure, Unavailable
 from isaes_protos.executor.v1.executor_pb2 import PrepareWorkersRequest
 
@@ -31,7 +32,7 @@ async def attempt(case: Case, closing: asyncio.Event) -> None:
             async with asyncio.timeout(case.budget.seconds_left):
                 await _investigate(case, closing)
         await purpose.complete(case)
-    except Superseded:
+    except (Superseded, DatabaseDown):
         raise
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the owner gets a status and a report
         await purpose.stop(case, _as_stop(case, error))

@@ -16,6 +16,7 @@ from isaes.investigation.journal import LEASE_SECONDS, Journal, Superseded, read
 from isaes.investigation.loop import attempt
 from isaes.investigation.stops import Stop
 from isaes.investigation.tables import investigations
+from isaes.runtime.database import DatabaseDown
 from isaes.runtime.home import Busy
 from isaes.runtime.service import Runtime
 from isaes.sdk.errors import IsaesError
@@ -116,8 +117,8 @@ class Workers:
                     heartbeat = asyncio.create_task(_keep_lease(journal))
                     try:
                         await attempt(await Case.open(self._runtime, row, journal, visit), self._closing)
-                    except Superseded:
-                        raise
+                    except (Superseded, DatabaseDown):
+                        raise  # Its lease will lapse, and a sweep takes it up again.
                     except Exception as error:  # noqa: BLE001 - left running, it would fail again at every sweep
                         await _fail_without_report(journal, investigation_id, error)
                     finally:

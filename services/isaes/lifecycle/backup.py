@@ -10,17 +10,17 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, delete, insert, select, text, update
+from sqlalchemy import Connection, MetaData, Table, delete, func, insert, select, text, update
 
 from isaes.runtime.blobs import Blobs
 from isaes.runtime.catalogue import EVERYTHING, batches, catalogue, pins
-from isaes.runtime.database import Database, timestamp
-from isaes.runtime.home import Home
+from isaes.runtime.database import Database, last_writes, timestamp
+from isaes.runtime.records import open_records
 from isaes.runtime.references import references
 from isaes.runtime.settings import Settings
 from isaes.runtime.stores import CHUNK_BYTES, sync
@@ -69,34 +69,51 @@ async def back_up(database: Database, blobs: Blobs, target: Path) -> Contents:
 
 
 async def restore(source: Path, settings: Settings) -> Contents:
-    """Builds the home beside its place and moves it there last, so a failure leaves no half of one."""
+    """Builds a home beside its place and moves it there last, so a failure leaves no half of one."""
     home = settings.home.resolve()
-    if home.exists() and (not home.is_dir() or any(home.iterdir())):
+    if not settings.database_url and home.exists() and (not home.is_dir() or any(home.iterdir())):
         raise BadInput(f"{home} is not empty, and a restore overwrites nothing; set PF_ISAES_HOME to a new folder.")
     with _reading(source):
         archive = zipfile.ZipFile(source)
     with archive, _writing(home):
         with _reading(source):
             contents = await asyncio.to_thread(_verify, archive)
+        if settings.database_url:
+            await _fill(archive, contents, settings)
+            return contents
         home.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".restore-", dir=home.parent) as scratch:
             staged = settings.model_copy(update={"home": Path(scratch, "home")})
-            with closing(Home(staged.home).open_database()) as database:
-                await database.write(partial(_load, archive, contents))
-                blobs = Blobs(staged, database)
-                for project in {project for project, _ in contents.blobs}:
-                    for digests in batches((digest for owner, digest in contents.blobs if owner == project), 50):
-                        await _restore_blobs(archive, blobs, project, digests)
-                await database.write(lambda connection: connection.execute(delete(pins)))
+            await _fill(archive, contents, staged)
             await asyncio.to_thread(_publish, staged.home, home)
     return contents
+
+
+async def _fill(archive: zipfile.ZipFile, contents: Contents, settings: Settings) -> None:
+    """The records come last and in one transaction, so a failure leaves a database that can be restored to again."""
+    with open_records(settings) as (database, _):
+        await database.read(partial(_check_room, contents))
+        blobs = Blobs(settings, database)
+        for project in {project for project, _ in contents.blobs}:
+            for digests in batches((digest for owner, digest in contents.blobs if owner == project), 50):
+                await _restore_blobs(archive, blobs, project, digests)
+        await database.write(partial(_load, archive, contents))
+
+
+def _check_room(contents: Contents, connection: Connection) -> None:
+    tables = _tables(connection)
+    if contents.schema_version != _schema_version(connection) or set(contents.tables) != {t.name for t in tables}:
+        raise BadInput("The backup was made by another version of ISAES; restore it with that one, then upgrade.")
+    if any(connection.execute(select(table).limit(1)).first() for table in tables):
+        raise BadInput("The database is not empty, and a restore overwrites nothing; name a new one.")
 
 
 def _tables(connection: Connection) -> list[Table]:
     """Asked of the database, so that none is missed. Storing the blobs again makes their catalogue anew."""
     found = MetaData()
     found.reflect(connection)
-    return [table for table in found.sorted_tables if table.name not in (pins.name, catalogue.name, "alembic_version")]
+    passing = (pins.name, catalogue.name, last_writes.name, "alembic_version")
+    return [table for table in found.sorted_tables if table.name not in passing]
 
 
 def _dump(archive: zipfile.ZipFile, connection: Connection) -> Contents:
@@ -138,10 +155,8 @@ def _verify(archive: zipfile.ZipFile) -> Contents:
 
 
 def _load(archive: zipfile.ZipFile, contents: Contents, connection: Connection) -> None:
-    tables = _tables(connection)
-    if contents.schema_version != _schema_version(connection) or set(contents.tables) != {t.name for t in tables}:
-        raise BadInput("The backup was made by another version of ISAES; restore it with that one, then upgrade.")
-    for table in tables:
+    _check_room(contents, connection)
+    for table in _tables(connection):
         binary = [column.name for column in table.columns if column.type.python_type is bytes]
         with archive.open(f"tables/{table.name}.jsonl") as member:
             while lines := member.readlines(CHUNK_BYTES):
@@ -149,8 +164,12 @@ def _load(archive: zipfile.ZipFile, contents: Contents, connection: Connection) 
                 for row in rows:
                     row.update({name: bytes.fromhex(row[name]) for name in binary if row[name] is not None})
                 connection.execute(insert(table), rows)
+        if connection.dialect.name == "postgresql" and (serial := table.autoincrement_column) is not None:
+            sequence = func.pg_get_serial_sequence(table.name, serial.name)
+            connection.execute(select(func.setval(sequence, func.max(serial))))
     for _, digest in {tuple(row) for row in connection.execute(_NEEDED)}.difference(contents.blobs):
         raise BadInput(f"The backup is damaged: its records need blob {digest}, which it lacks. Nothing was restored.")
+    connection.execute(delete(pins))
 
 
 async def _restore_blobs(archive: zipfile.ZipFile, blobs: Blobs, project: str, digests: list[str]) -> None:

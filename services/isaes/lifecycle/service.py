@@ -107,7 +107,7 @@ class LifecycleServicer(Servicer, LifecycleService):
         for each in found:
             if each.state == "running" and kinds()[each.node.kind][0].locked:
                 with contextlib.suppress(Busy):
-                    async with self.runtime.home.lock(each.node.id):
+                    async with self.runtime.locks.lock(each.node.id):
                         idle.add(each.node)
         return idle
 

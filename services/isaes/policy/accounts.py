@@ -36,17 +36,16 @@ class Accounts(Servicer):
     async def authenticate(self, request: Credential, actor: Actor) -> Identity:
         if self._settings.hosted:
             return await self.database.read(lambda db: credentials.identify(db, request))
-        return await self.database.read(lambda db: standalone.identify(db, self._settings.home, request))
+        return await self.database.read(lambda db: standalone.identify(db, self._settings, request))
 
     async def sign_in(self, request: SignInRequest, actor: Actor) -> Session:
         if self._settings.hosted:
             return await self._passwords.sign_in(request)
-        home, hours = self._settings.home, self._settings.session_hours
-        return await self.database.write(lambda db: standalone.sign_in(db, home, request.code, hours))
+        return await self.database.write(lambda db: standalone.sign_in(db, self._settings, request.code))
 
     async def sign_out(self, request: Credential, actor: Actor) -> Nothing:
         def end(connection: Connection) -> None:
-            binding = "" if self._settings.hosted else standalone.owner_token(self._settings.home)
+            binding = "" if self._settings.hosted else standalone.owner_token(self._settings)
             credentials.spend(connection, "session", request.session, binding)
 
         await self.database.write(end)
@@ -69,7 +68,7 @@ class Accounts(Servicer):
     async def create_sign_in_code(self, request: Nothing, actor: Actor) -> SignInCode:
         if self._settings.hosted:
             raise Conflict("A hosted installation has no sign-in links; sign in with a password.")
-        return await self.database.write(lambda db: standalone.create_code(db, self._settings.home))
+        return await self.database.write(lambda db: standalone.create_code(db, self._settings))
 
     async def create_token(self, request: CreateTokenRequest, actor: Actor) -> Token:
         self._need_hosted()

@@ -12,7 +12,7 @@ from isaes_protos.policy.v1.policy_pb2_api import PolicyService
 class PolicyServicer(Controls, PolicyService, AccountsService):
     async def supervise(self) -> None:
         if not self._settings.hosted:
-            owner_token(self._settings.home)
+            owner_token(self._settings)
 
     async def get_policy(self, request: GetPolicyRequest, actor: Actor) -> PolicyRevision:
         return await self.database.read(lambda db: revisions.current(db, actor, request.workflow_id))

@@ -9,7 +9,8 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from isaes.policy.credentials import NOT_VALID, csrf_token, find, issue, open_session, spend
-from isaes.sdk.errors import Denied, StorageFailure
+from isaes.runtime.settings import Settings
+from isaes.sdk.errors import BadInput, Denied, StorageFailure
 from isaes_protos.accounts.v1.accounts_pb2 import Credential, Identity, Session, SignInCode
 from isaes_protos.common.v1.common_pb2 import Actor
 
@@ -18,7 +19,20 @@ CODE_LIFETIME = timedelta(minutes=10)
 SHORTEST_TOKEN = 16
 
 
-def owner_token(home: Path) -> str:
+def owner_token(settings: Settings) -> str:
+    """Replicas share no home, so on PostgreSQL it is a setting."""
+    if not settings.database_url:
+        return _token_in(settings.home)
+    token = settings.token.get_secret_value().strip() if settings.token else ""
+    if len(token) < SHORTEST_TOKEN:
+        raise BadInput(
+            f"On PostgreSQL, set PF_ISAES_TOKEN to the owner's token, of {SHORTEST_TOKEN} characters or more; "
+            "or set PF_ISAES_HOSTED for accounts."
+        )
+    return token
+
+
+def _token_in(home: Path) -> str:
     """The token in the home, which is made if there is none. Only the file's owner can read it."""
     file = home / "token"
     try:
@@ -37,8 +51,8 @@ def owner_token(home: Path) -> str:
     return token
 
 
-def identify(connection: Connection, home: Path, credential: Credential) -> Identity:
-    token = owner_token(home)
+def identify(connection: Connection, settings: Settings, credential: Credential) -> Identity:
+    token = owner_token(settings)
     if _same(credential.token, token):
         return Identity(actor=OWNER)
     if credential.token or not find(connection, "session", credential.session, token):
@@ -48,16 +62,16 @@ def identify(connection: Connection, home: Path, credential: Credential) -> Iden
     return identity
 
 
-def create_code(connection: Connection, home: Path) -> SignInCode:
-    code, row = issue(connection, "code", OWNER.user, CODE_LIFETIME, binding=owner_token(home))
+def create_code(connection: Connection, settings: Settings) -> SignInCode:
+    code, row = issue(connection, "code", OWNER.user, CODE_LIFETIME, binding=owner_token(settings))
     return SignInCode(code=code, expires_at=row.expires_at)
 
 
-def sign_in(connection: Connection, home: Path, code: str, hours: float) -> Session:
-    token = owner_token(home)
+def sign_in(connection: Connection, settings: Settings, code: str) -> Session:
+    token = owner_token(settings)
     if not _same(code, token) and not spend(connection, "code", code, token):
-        raise Denied("That link has been used or has expired. Sign in with the token in the state folder.")
-    return open_session(connection, OWNER.user, hours, token)
+        raise Denied("That link has been used or has expired. Sign in with the owner's token.")
+    return open_session(connection, OWNER.user, settings.session_hours, token)
 
 
 def _same(given: str, token: str) -> bool:

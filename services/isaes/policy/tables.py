@@ -5,6 +5,8 @@ from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Int
 from isaes.runtime.database import metadata
 from isaes.runtime.kinds import part_of
 
+SERIAL = BigInteger().with_variant(Integer, "sqlite")
+
 # Rows are only ever added. The user, project, organisation and digest are the whole of a delegation.
 policy_revisions = Table(
     "policy_revisions",
@@ -69,7 +71,7 @@ credentials = Table(
 sign_in_attempts = Table(
     "sign_in_attempts",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", SERIAL, primary_key=True),
     Column("subject", String, nullable=False, index=True),
     Column("expires_at", String, nullable=False, index=True),
 )
@@ -117,7 +119,7 @@ reservations = Table(
 audit_log = Table(
     "audit_log",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", SERIAL, primary_key=True),
     Column("at", String, nullable=False),
     Column("user", String, nullable=False),
     Column("project", String, nullable=False),

@@ -16,7 +16,7 @@ from typing import TypeVar, cast
 from sqlalchemy import delete
 
 from isaes.runtime.catalogue import Pin, held, pin, pins
-from isaes.runtime.database import Database
+from isaes.runtime.database import Database, DatabaseDown
 from isaes.runtime.settings import Bucket, Settings
 from isaes.runtime.stores import CHUNK_BYTES as CHUNK_BYTES
 from isaes.runtime.stores import FolderStore, Store, storage
@@ -169,7 +169,7 @@ class Blobs:
         """For a process that runs every service, when its work has ended: nobody is left to name what it wrote."""
         if self.written:
             mine = delete(pins).where(pins.c.id.startswith(self._writer))
-            with contextlib.suppress(StorageFailure):  # They then expire.
+            with contextlib.suppress(StorageFailure, DatabaseDown):  # They then expire.
                 await self._database.write(lambda connection: connection.execute(mine))
 
     def _parse(self, project: str, digest: str, kind: type[Record]) -> Record:

@@ -1,6 +1,7 @@
 """The database. A transaction is a plain function of a connection, run on a worker thread."""
 
 import asyncio
+import math
 import secrets
 import sqlite3
 from collections.abc import Callable
@@ -11,11 +12,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, MetaData, Row, Table, create_engine, event, select
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    Engine,
+    Insert,
+    MetaData,
+    Row,
+    String,
+    Table,
+    create_engine,
+    event,
+    select,
+)
 from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.ext.compiler import compiles
 
-from isaes.sdk.errors import NotFound, StorageFailure
+from isaes.sdk.errors import NotFound, StorageFailure, Unavailable
 
 T = TypeVar("T")
 REBUILT_BYTES = 64 << 20
@@ -31,7 +47,24 @@ metadata = MetaData(
 )
 
 
+# On PostgreSQL, the number of each thread's latest write.
+last_writes = Table(
+    "last_writes",
+    metadata,
+    Column("writer", String, primary_key=True),
+    Column("serial", BigInteger, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+
+class DatabaseDown(Unavailable):
+    """The server stayed out of reach. A write that was under way may have been committed."""
+
+
 class Database:
+    interrupted_at = -math.inf
+    """When this process last failed to reach the database, by `time.monotonic`."""
+
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         # SQLite has one writer at a time. Queueing here is fair, where its own busy-waiting is not.
@@ -39,7 +72,9 @@ class Database:
         self._readers = ThreadPoolExecutor(4, "db-read")
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        """All of `work` is on disk when this returns, or none of it is."""
+        """All of `work` is on disk when this returns, or none of it is, as if no other write ran meanwhile.
+
+        It may be run more than once, so it must change nothing but the database."""
         # In the caller's context, where `refer` finds the caller's pins.
         run = partial(copy_context().run, self._run, work, True)
         return await asyncio.get_running_loop().run_in_executor(self._writer, run)
@@ -98,9 +133,19 @@ def sqlite_engine(file: Path) -> Engine:
     return engine
 
 
-def insert_new(table: Table) -> sqlite.Insert:
-    """An insert that leaves an existing row with the same key alone."""
-    return sqlite.insert(table).on_conflict_do_nothing()
+class _InsertNew(Insert):
+    inherit_cache = True
+
+
+@compiles(_InsertNew)
+def _unless_present(statement: _InsertNew, compiler: Any, **options: Any) -> str:
+    head, returning, columns = compiler.visit_insert(statement, **options).partition(" RETURNING ")
+    return f"{head} ON CONFLICT DO NOTHING{returning}{columns}"
+
+
+def insert_new(table: Table) -> Insert:
+    """An insert that leaves an existing row with the same key alone. Its `rowcount` tells which happened."""
+    return _InsertNew(table).execution_options(preserve_rowcount=True)
 
 
 def new_id(prefix: str) -> str:

@@ -12,7 +12,7 @@ from sqlalchemy import Column, Connection, Float, LargeBinary, Row, String, Tabl
 
 from isaes.runtime.database import Database, metadata, new_id, timestamp
 from isaes.runtime.kinds import part_of
-from isaes.sdk.errors import StorageFailure
+from isaes.sdk.errors import IsaesError
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import InvestigationQueued
 from isaes_protos.presentation.v1.presentation_pb2 import ReportReady
@@ -101,7 +101,7 @@ class Dispatcher:
                         if run_id not in busy:
                             busy.add(run_id)
                             tasks.create_task(drain(run_id))
-                except StorageFailure as error:
+                except IsaesError as error:
                     log.warning("The outbox cannot be read: %s", error)
                     await asyncio.sleep(RETRY_SECONDS)
                 await asyncio.sleep(POLL_SECONDS)

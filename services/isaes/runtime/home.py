@@ -31,7 +31,8 @@ class Home:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self.folder / "locks" / "schema"):
                 self._claim_for_this_host()
-                migrate(engine)
+                with engine.begin() as connection:
+                    migrate(connection)
         except (OSError, DBAPIError) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error.strerror
             raise BadInput(f"The state folder {self.folder} cannot be used ({cause}); set PF_ISAES_HOME.") from error

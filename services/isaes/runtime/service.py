@@ -7,7 +7,7 @@ from isaes.runtime.channel import Peers
 from isaes.runtime.database import Database
 from isaes.runtime.egress import Egress
 from isaes.runtime.events import Handlers
-from isaes.runtime.home import Home
+from isaes.runtime.records import Locks
 from isaes.runtime.settings import Settings
 from isaes.sdk.plugins import Plugins
 
@@ -15,7 +15,7 @@ from isaes.sdk.plugins import Plugins
 @dataclass(frozen=True)
 class Runtime:
     settings: Settings
-    home: Home
+    locks: Locks
     database: Database
     blobs: Blobs
     peers: Peers

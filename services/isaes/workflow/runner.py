@@ -36,7 +36,7 @@ class Runner:
 
     async def process(self, run_id: str, actor: Actor) -> None:
         """Returns when the run has ended or is blocked, whichever process did the work."""
-        async with self._runtime.home.lock(run_id, waiting=lambda: None):
+        async with self._runtime.locks.lock(run_id, waiting=lambda: None):
             row = await self._database.read(lambda connection: owned(connection, runs, actor.project, run_id))
             if row.status not in UNFINISHED:
                 return
@@ -70,7 +70,7 @@ class Runner:
         """The run and its status, which is `interrupted` if it should be running and nobody has it."""
         if row.status == "running" and row.id not in self._tasks:
             with contextlib.suppress(Busy):
-                async with self._runtime.home.lock(row.id):
+                async with self._runtime.locks.lock(row.id):
                     row = await self._database.read(lambda connection: owned(connection, runs, row.project, row.id))
                     return row, "interrupted" if row.status == "running" else row.status
         return row, row.status

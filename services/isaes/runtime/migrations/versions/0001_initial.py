@@ -10,7 +10,7 @@ down_revision = None
 def upgrade() -> None:
     op.create_table(
         "audit_log",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("at", sa.String(), nullable=False),
         sa.Column("user", sa.String(), nullable=False),
         sa.Column("project", sa.String(), nullable=False),
@@ -117,6 +117,13 @@ def upgrade() -> None:
     op.create_index(op.f("ix_investigations_status"), "investigations", ["status"], unique=False)
     op.create_index(op.f("ix_investigations_workflow_id"), "investigations", ["workflow_id"], unique=False)
     op.create_table(
+        "last_writes",
+        sa.Column("writer", sa.String(), nullable=False),
+        sa.Column("serial", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("writer", name=op.f("pk_last_writes")),
+    )
+    op.create_table(
         "organisations",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("ai_policy", sa.JSON(), nullable=False),
@@ -216,7 +223,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_reservations_month_user"), "reservations", ["month", "user"], unique=False)
     op.create_table(
         "sign_in_attempts",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("subject", sa.String(), nullable=False),
         sa.Column("expires_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in_attempts")),
