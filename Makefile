@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 READY := .venv/ready
+ENGINE ?= build/engine
 
-.PHONY: setup demo test check protos lock worker-image benchmark soak
+.PHONY: setup demo test check protos lock worker-image images test-compose test-kubernetes benchmark soak
 
 setup: $(READY)
 
@@ -39,6 +40,14 @@ lock: | $(UV)
 # The libraries of generated analyses, at the versions that ISAES itself is tested with.
 worker-image:
 	docker build $(BUILD_OPTIONS) -f deploy/worker.Dockerfile -t $(or $(PF_AI_DOCKER_IMAGE),isaes-worker) .
+
+images: worker-image
+	docker build $(BUILD_OPTIONS) -f deploy/service.Dockerfile -t isaes .
+
+# Each needs root, and starts real servers in a network namespace of its own. See docs/cluster.md.
+test-compose test-kubernetes: test-%: $(READY)
+	unshare --mount tests/deploy/images $(ENGINE)
+	ISAES_TEST_ENGINE=$(abspath $(ENGINE)) ISAES_TEST_NO_SKIPS=1 unshare --net --mount $(BIN)/pytest tests/deploy/real_$*.py
 
 soak: $(READY)
 	$(BIN)/python -m tests.soak $(SEED)
