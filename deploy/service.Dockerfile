@@ -8,6 +8,7 @@ COPY pyproject.toml requirements.txt ./
 RUN python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" >needed.txt \
     && /opt/isaes/bin/pip install --no-cache-dir --constraint requirements.txt --requirement needed.txt hatchling
 COPY README.md ./
+COPY docs docs
 COPY protos protos
 COPY plugins plugins
 COPY services services
