@@ -1,7 +1,6 @@
 """The tools by which a model proposes. Reviewing and applying are the researcher's, and have no tool."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 from pydantic import Field
@@ -46,51 +45,40 @@ class ViewChange(Interpretation):
 
 
 async def interpret(case: Case, arguments: Interpretation) -> Done:
-    return await _propose(case, "interpretation", arguments, lambda in_report: None)
+    return await _propose(case, "interpretation", arguments)
 
 
 async def change_analysis(case: Case, arguments: AnalysisChange) -> Done:
     """It only adds to the plan, since the plan may name holdouts and the model is not shown it."""
     if not (added := arguments.model_dump(include={"checks", "overrides"}, exclude_defaults=True)):
         raise BadInput("Give `checks` or `overrides`.")
-    return await _propose(case, "analysis", arguments, lambda in_report: {"add": added})
+    return await _propose(case, "analysis", arguments, {"add": added})
 
 
 async def change_view(case: Case, arguments: ViewChange) -> Done:
-    def state(in_report: Callable[[str], str]) -> Json:
-        def renamed(plot: dict[str, Any]) -> Json:
-            return plot | {"analysis": in_report(str(plot["analysis"]))} if "analysis" in plot else plot
-
-        return {"plots": [renamed(plot) for plot in arguments.plots]}
-
-    return await _propose(case, "view", arguments, state)
+    if case.view.withholds and any("analysis" in plot for plot in arguments.plots):
+        raise BadInput("Your analyses are not the report's own, since some data is withheld; plot a dataset instead.")
+    return await _propose(case, "view", arguments, {"plots": list(arguments.plots)})
 
 
-async def _propose(
-    case: Case, kind: str, arguments: Interpretation, change: Callable[[Callable[[str], str]], Json | None]
-) -> Done:
+async def _propose(case: Case, kind: str, arguments: Interpretation, change: Json | None = None) -> Done:
     transcript = await Transcript.so_far(case)
     if len(transcript.exchanges[-1].proposal_ids) >= MAX_PROPOSALS:
         raise BadInput(f"One question may lead to {MAX_PROPOSALS} proposals, and they are made. Answer it now.")
+    for unseen in (each for each in arguments.evidence if each not in transcript.supplied):
+        raise BadInput(
+            f"{unseen[:200]!r} was not supplied in this conversation. Read it first, "
+            "and in a later reply cite it as the page's `references` name it."
+        )
     names = await _names_in_report(case)
-
-    def in_report(reference: str) -> str:
-        if reference not in transcript.supplied:
-            raise BadInput(
-                f"{reference[:200]!r} was not supplied in this conversation. Read it first, "
-                "and in a later reply cite it as the page's `references` name it."
-            )
-        return names.get(reference, reference)
-
-    changed = change(in_report)
     proposal = ProposeRequest(
         key=case.key,
         report_id=case.row.report_id,
         report_sha256=case.row.brief["report_sha256"],
         kind=kind,
         commentary=arguments.commentary,
-        evidence=filter(None, dict.fromkeys(map(in_report, arguments.evidence))),
-        change_json=json.dumps(changed) if changed else "",
+        evidence=filter(None, (names.get(each, each) for each in arguments.evidence)),
+        change_json=json.dumps(change) if change else "",
     )
     (invocation,) = transcript.with_content(transcript.invocations[-1:])
     proposal_id = await _retain(case, proposal, invocation)
