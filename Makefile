@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 READY := .venv/ready
+SERVICE_TESTS := tests/services tests/accounts tests/workflows/test_workflows.py tests/lifecycle/test_deletion.py
 ENGINE ?= build/engine
 
-.PHONY: setup demo test check protos lock worker-image images test-compose test-kubernetes benchmark soak
+.PHONY: setup demo test check protos lock worker-image images test-compose test-kubernetes benchmark soak faults
 
 setup: $(READY)
 
@@ -29,6 +30,7 @@ check: $(READY)
 
 test: check
 	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup --servers $(SERVICE_TESTS)
 
 protos: $(READY)
 	$(BIN)/python protos/generate.py
@@ -47,10 +49,14 @@ images: worker-image
 # Each needs root, and starts real servers in a network namespace of its own. See docs/cluster.md.
 test-compose test-kubernetes: test-%: $(READY)
 	unshare --mount tests/deploy/images $(ENGINE)
-	ISAES_TEST_ENGINE=$(abspath $(ENGINE)) ISAES_TEST_NO_SKIPS=1 unshare --net --mount $(BIN)/pytest tests/deploy/real_$*.py
+	ISAES_TEST_ENGINE=$(abspath $(ENGINE)) ISAES_TEST_NO_SKIPS=1 unshare --net --pid --mount-proc --kill-child \
+		sh -c '$(BIN)/pytest tests/deploy/real_$*.py; exit $$?'
 
 soak: $(READY)
 	$(BIN)/python -m tests.soak $(SEED)
+
+faults: $(READY)
+	$(BIN)/python -m tests.faults $(COUNT)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)

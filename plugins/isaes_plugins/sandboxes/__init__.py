@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from isaes.sdk.hooks import hookimpl
 
 if TYPE_CHECKING:
-    from isaes.sdk.sandbox import SandboxKind
+    from isaes.sdk.sandbox import Sandbox, SandboxKind
 
 
 @hookimpl
@@ -19,3 +19,10 @@ def isaes_sandboxes() -> Iterator[SandboxKind]:
 
     yield SandboxKind("docker", Docker, preference=1)
     yield SandboxKind("bubblewrap", Bubblewrap, preference=2)
+    yield SandboxKind("kubernetes", _kubernetes)
+
+
+def _kubernetes() -> Sandbox:
+    from isaes_plugins.sandboxes.kubernetes import Kubernetes
+
+    return Kubernetes()

@@ -2,7 +2,8 @@
 
 The process sees no network, host file, variable or credential. Its root is read-only, its user is unprivileged, and
 `/tmp` is an empty filesystem of `disk_bytes`. It is the first process of its own process namespace, so nothing outlives
-it. All else, from the worker protocol to the deadline, is the same in every sandbox and is no plugin's concern.
+it; or the first is a keeper, whose last argument is `isaes-keeper`, which ends all others when it goes. All else, from
+the worker protocol to the deadline, is the same in every sandbox and is no plugin's concern.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -175,7 +175,8 @@ def drain(logs: dict[int, bytearray], others: list[int]) -> bool:
 
 def check_processes(profile: dict[str, Any]) -> None:
     """A resource limit binds one process; this binds their sum."""
-    others = [path for path in Path("/proc").iterdir() if path.name.isdigit() and path.name != "1"]
+    ours = ("1", str(os.getpid()))
+    others = [path for path in Path("/proc").iterdir() if path.name.isdigit() and path.name not in ours]
     if len(others) + 1 >= profile["processes"]:
         raise Ended("processes", "")
     resident = {path: kilobytes(path / "status", "RssAnon:", "RssShmem:") for path in others}
@@ -226,6 +227,7 @@ def send(files: dict[str, bytes]) -> None:
 
 
 if __name__ == "__main__":
-    if os.getpid() != 1:
+    # A pod's first process only keeps the pod for this one.
+    if os.getpid() != 1 and not Path("/proc/1/cmdline").read_bytes().endswith(b"\0isaes-keeper\0"):
         raise SystemExit("The supervisor ends every process that it can see, so it runs only as a sandbox's first.")
     main()
