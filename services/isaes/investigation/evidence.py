@@ -8,6 +8,7 @@ from sqlalchemy import Row
 
 from isaes.investigation.case import Case
 from isaes.investigation.entries import ENTRY
+from isaes.investigation.outcomes import as_it_stands
 from isaes.investigation.presenting import conclusions_of
 from isaes.investigation.progress import describe
 from isaes.sdk.errors import NotFound
@@ -18,8 +19,9 @@ _NAME = re.compile(r"(?P<id>[AS][0-9]{1,9})(?:\.(?P<form>json|original)|-(?P<pic
 
 async def evidence_of(case: Case, rows: Sequence[Row[Any]]) -> Evidence:
     state = case.state
+    job = await case.runtime.database.read(lambda connection: as_it_stands(connection, case.row, state))
     conclusions = conclusions_of(
-        state, status=case.row.status, sources=list(case.sources.values()), missing_stages=state.missing_stages
+        state, status=case.row.status, sources=list(case.sources.values()), missing_stages=state.missing_stages, **job
     )
     entries = ((row, ENTRY.validate_json(row.entry)) for row in rows)
     return Evidence(
