@@ -8,7 +8,7 @@ from isaes.sdk.investigator import Investigator, LocalInvestigator
 
 @hookimpl
 def isaes_investigators() -> Iterable[LocalInvestigator]:
-    return [LocalInvestigator("rules", _rules)]
+    return [LocalInvestigator("rules", _rules), LocalInvestigator("rules-review", _reviewer)]
 
 
 def _rules() -> Investigator:
@@ -16,3 +16,10 @@ def _rules() -> Investigator:
     from isaes_plugins.investigators.rules.script import investigate
 
     return Scripted(investigate)
+
+
+def _reviewer() -> Investigator:
+    from isaes_plugins.investigators.replay import Scripted
+    from isaes_plugins.investigators.rules.review import review
+
+    return Scripted(review)

@@ -109,7 +109,7 @@ class Client:
         standing = await self.peers.policy.get_policy(GetPolicyRequest(workflow_id=workflow_id), self.actor)
         retained = await self.import_run(workflow_id, run)
         earlier = await service.list_investigations(
-            ListInvestigationsRequest(run_id=retained.id, include_archived=True), self.actor
+            ListInvestigationsRequest(run_id=retained.id, purpose="isaes_autonomous", include_archived=True), self.actor
         )
         if earlier.investigations:
             return retained, earlier.investigations[0]

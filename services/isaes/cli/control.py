@@ -6,11 +6,10 @@ import sys
 from pathlib import Path
 
 from isaes.cli.connection import connect
-from isaes.cli.delivery import INCOMPLETE, check_writable, print_exports, write_files
+from isaes.cli.delivery import check_writable, print_exports, shortfall, write_files
 from isaes.cli.following import unreported
 from isaes.cli.investigate import see_through
 from isaes.cli.terminal import print_report, print_rows
-from isaes.document.formats import failures
 from isaes.runtime.messages import to_json
 from isaes.runtime.settings import Settings
 from isaes_protos.investigation.v1.investigation_pb2 import Investigation, InvestigationId
@@ -30,7 +29,10 @@ def stop_command(investigation_id: str, settings: Settings, *, cancel: bool, as_
 def continue_command(investigation_id: str, settings: Settings, *, retry: bool, out: Path | None, as_json: bool) -> int:
     if out:
         check_writable(out)
-    investigation, files = asyncio.run(_continue(investigation_id, settings, retry))
+    return hand_over(*asyncio.run(_continue(investigation_id, settings, retry)), out, as_json)
+
+
+def hand_over(investigation: Investigation, files: dict[str, bytes], out: Path | None, as_json: bool) -> int:
     if not files:
         return unreported(investigation)
     written = write_files(out, files) if out else []
@@ -41,7 +43,7 @@ def continue_command(investigation_id: str, settings: Settings, *, retry: bool, 
         if not out:
             print(f"To write its reports, run `isaes show {investigation.id} --out DIR`.")
     print_exports(files, aside=as_json)
-    return 0 if investigation.status == "completed" and not failures(files) else INCOMPLETE
+    return shortfall(files, json.loads(files["report.json"]))
 
 
 async def _stop(investigation_id: str, settings: Settings, cancel: bool) -> Investigation:

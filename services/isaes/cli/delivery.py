@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from isaes.cli.terminal import complain, print_report
 from isaes.document.formats import FAILED, FORMATS, failures
@@ -16,6 +17,7 @@ from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import VERDICTS
 
 VERDICT_REACHED = 1
+PENDING = 19
 INCOMPLETE = 21
 DEFAULT_FOLDER = "isaes-reports"
 
@@ -55,8 +57,8 @@ class Delivery:
         else:
             print_report(report, written)
         print_exports(self._wanted(files), aside=self.as_json)
-        if report["status"] != "completed" or failures(self._wanted(files)):
-            return INCOMPLETE
+        if code := shortfall(self._wanted(files), report):
+            return code
         order: tuple[str, ...] = VERDICTS
         return VERDICT_REACHED if self.fail_on and order.index(report["verdict"]) >= order.index(self.fail_on) else 0
 
@@ -76,6 +78,14 @@ class Delivery:
             except FileExistsError:
                 return Path(tempfile.mkdtemp(prefix=f"{stem}-", dir=parent))
         return parent / stem
+
+
+def shortfall(files: Mapping[str, bytes], report: Mapping[str, Any]) -> int:
+    """The exit code of work that is not whole, and otherwise 0."""
+    if report["stop_reason"] == "gate_pending":
+        return PENDING
+    unmet = report["job"] and any(gate["status"] != "met" for gate in report["job"]["gates"])
+    return INCOMPLETE if report["status"] != "completed" or unmet or failures(files) else 0
 
 
 def print_exports(files: Mapping[str, bytes], *, aside: bool) -> None:

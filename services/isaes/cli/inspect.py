@@ -7,7 +7,7 @@ from pathlib import Path
 from isaes.cli.client import every
 from isaes.cli.connection import connect
 from isaes.cli.delivery import print_exports, write_files
-from isaes.cli.terminal import print_rows, print_table
+from isaes.cli.terminal import job_rows, print_rows, print_table
 from isaes.runtime.messages import to_json
 from isaes.runtime.settings import Settings
 from isaes_protos.investigation.v1.investigation_pb2 import (
@@ -22,8 +22,18 @@ def list_command(settings: Settings, as_json: bool, archived: bool) -> None:
     if as_json:
         print(json.dumps([to_json(each) for each in found], indent=2))
     elif found:
-        rows = ((each.id, each.status, each.verdict, _when(each), each.run_name) for each in found)
-        print_table(("ID", "Status", "Verdict", "Queued (UTC)", "Run"), rows)
+        rows = (
+            (
+                each.id,
+                each.purpose.replace("isaes_autonomous", "research"),
+                each.status,
+                each.verdict,
+                _when(each),
+                each.run_name,
+            )
+            for each in found
+        )
+        print_table(("ID", "Purpose", "Status", "Verdict", "Queued (UTC)", "Run"), rows)
     else:
         print("No investigations yet. Start one with `isaes investigate PATH`.")
 
@@ -53,6 +63,7 @@ def show_command(investigation_id: str, settings: Settings, as_json: bool, out: 
             ("Cost", None if cost is None else f"about US${cost / 1e6:,.4f}"),
             *((claim["id"], f"{claim['text']} ({claim['assessment']})") for claim in conclusions["claims"]),
             ("Answer", conclusions["summary"]),
+            *job_rows(conclusions, in_full=True),
             *(("Report", str(path)) for path in written),
         ]
     )

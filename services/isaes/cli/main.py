@@ -239,6 +239,28 @@ def mcp(
 
 
 @app.command()
+def discuss(
+    subject: Annotated[
+        str | None, typer.Argument(help="A run's folder, or the id of a run, report, investigation or discussion.")
+    ] = None,
+    message: Annotated[str | None, typer.Argument(help="Your question; without one, a terminal asks.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on after a pause or a failure.")] = False,
+    pause: Annotated[bool, typer.Option("--pause", help="Stop at the next call.")] = False,
+    invocations: Annotated[bool, typer.Option("--invocations", help="List the requests to the provider.")] = False,
+    delete: Annotated[bool, typer.Option("--delete", help="Remove the conversation; its proposals stay.")] = False,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Discuss a report with the configured model. Alone, lists your discussions."""
+    from isaes.cli.connection import settings_at
+    from isaes.cli.discuss import discuss_command
+
+    acts = {"resume": resume, "pause": pause, "invocations": invocations, "delete": delete}
+    asked = [act for act, wanted in acts.items() if wanted]
+    raise typer.Exit(discuss_command(subject, message, asked, settings_at(server), as_json))
+
+
+@app.command()
 def doctor(
     probe: Annotated[bool, typer.Option("--probe", help="Also make one real tool call with the model.")] = False,
     as_json: AsJson = False,
@@ -322,6 +344,60 @@ def cancel(investigation: Id, as_json: AsJson = False, server: Server = None) ->
     from isaes.cli.control import stop_command
 
     stop_command(investigation, settings_at(server), cancel=True, as_json=as_json)
+
+
+Gates = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Require this validator to accept the work.")]
+Attempts = Annotated[int | None, typer.Option(metavar="N", help="The most processing attempts; by default 3.")]
+JobName = Annotated[str | None, typer.Option(metavar="TEXT", help="Start a new job, where the same brief had one.")]
+
+
+@app.command()
+def review(
+    investigation: Id,
+    executor: Annotated[
+        str | None, typer.Option(metavar="WHO", help="rules or model; by default the policy's.")
+    ] = None,
+    allow: Annotated[str | None, typer.Option(metavar="LIST", help="code, or '' to forbid it.")] = None,
+    gate: Gates = None,
+    attempts: Attempts = None,
+    name: JobName = None,
+    budget: Budget = None,
+    out: AlsoOut = None,
+    formats: Formats = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Have a fresh investigator try to refute each claim. Repeat the command to resume."""
+    from isaes.cli.connection import settings_at
+    from isaes.cli.jobs import job_command
+
+    brief: dict[str, object] = {"id": investigation, "gates": gate, "max_attempts": attempts, "name": name}
+    brief |= {"purpose": "review", "executor": executor, "allow": allow}
+    raise typer.Exit(job_command(brief, formats, budget or [], settings_at(server), out, as_json))
+
+
+@app.command()
+def formalize(
+    investigation: Id,
+    claim: Annotated[str | None, typer.Option(metavar="TEXT", help="What to prove: words, or a claim's id.")] = None,
+    statement: Annotated[str | None, typer.Option(metavar="LEAN", help="Fix the exact statement.")] = None,
+    artifact: Annotated[str | None, typer.Option(metavar="FORMAT", help="The proof's format; by default lean.")] = None,
+    gate: Gates = None,
+    attempts: Attempts = None,
+    name: JobName = None,
+    budget: Budget = None,
+    out: AlsoOut = None,
+    formats: Formats = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Have the model state and prove a mathematical claim in Lean 4. Repeat the command to resume."""
+    from isaes.cli.connection import settings_at
+    from isaes.cli.jobs import job_command
+
+    brief: dict[str, object] = {"id": investigation, "gates": gate, "max_attempts": attempts, "name": name}
+    brief |= {"purpose": "lean-formalize", "claim": claim, "statement": statement, "artifact": artifact}
+    raise typer.Exit(job_command(brief, formats, budget or [], settings_at(server), out, as_json))
 
 
 @app.command()

@@ -27,10 +27,23 @@ def print_report(report: dict[str, Any], written: Sequence[Path]) -> None:
     rows = [("Verdict", report["verdict"].replace("_", " "))]
     rows += [_finding(each, located=bool(report["study"])) for each in findings[:SHOWN]]
     rows += [("Result", _estimate(each)) for each in report["estimates"][:SHOWN]]
+    rows += job_rows(report, in_full=False)
     rows += [("Answer", report["summary"]), ("Stopped", report["next_step"])]
     print_rows([*rows, *(("Report", str(path)) for path in written)])
     if report["study"]:
         _print_study(report["study"])
+
+
+def job_rows(conclusions: dict[str, Any], *, in_full: bool) -> list[tuple[str, str]]:
+    """What a review or a gate came to and, `in_full`, the outcomes and the brief."""
+    from isaes.document.job import facts, findings
+    from isaes.sdk.job import JobRecord
+
+    if not conclusions["job"]:
+        return []
+    job = JobRecord.model_validate(conclusions["job"])
+    rows = [(f"{each['claim']} {each['assessment']}", each["rationale"]) for each in conclusions["reviews"]]
+    return rows + [(each.name, each.text) for each in (*findings(job), *(facts(job) if in_full else ()))]
 
 
 def _finding(finding: dict[str, Any], *, located: bool) -> tuple[str, str]:

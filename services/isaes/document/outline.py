@@ -6,9 +6,11 @@ from typing import Generic, TypeVar
 
 from isaes.document.assembly import gaps
 from isaes.document.bibliography import conflicts
+from isaes.document.job import Fact, facts
+from isaes.document.job import findings as job_findings
 from isaes.document.values import values_of
 from isaes.sdk.analysis import Analysis, Estimate, Finding, Rows
-from isaes.sdk.claim import BoundNumber, Claim
+from isaes.sdk.claim import BoundNumber, Claim, Review
 from isaes.sdk.dataset import Dataset
 from isaes.sdk.figure import Figure
 from isaes.sdk.numbers import format_measurement, format_number
@@ -125,6 +127,9 @@ class Outline:
     unfinished: Some[Analysis]
     methods: str
     references: Sequence[str]
+    job_findings: Sequence[Fact]
+    job: Sequence[Fact]
+    """The five outcomes and the brief."""
 
 
 def outline(report: Report) -> Outline:
@@ -157,6 +162,8 @@ def outline(report: Report) -> Outline:
         gaps=list(gaps(report, report.analyses)),
         results=Some([_result(each, datasets.get(each.dataset)) for each in results.shown], results.more),
         plates=plates,
+        job=list(facts(report.job)) if report.job else [],
+        job_findings=list(job_findings(report.job)) if report.job else [],
         undrawn=sum(len(analysis.figures) for analysis in report.analyses) - len(plates),
         evidence=Some([_evidence(each, datasets, hashes, quoted) for each in shown], len(report.analyses) - len(shown)),
         contradictions=some(list(_contradictions(report))),
@@ -168,6 +175,11 @@ def outline(report: Report) -> Outline:
 
 def some(items: Sequence[T], limit: int = MAX_ROWS) -> Some[T]:
     return Some(items[:limit], max(0, len(items) - limit))
+
+
+def reviews_of(claim: Claim, report: Report) -> list[Review]:
+    """They stand directly below the claim."""
+    return [each for each in report.reviews if each.claim == claim.id]
 
 
 def spans(text: str, numbers: Iterable[BoundNumber], field: str) -> list[tuple[str, BoundNumber | None]]:
@@ -182,12 +194,14 @@ def spans(text: str, numbers: Iterable[BoundNumber], field: str) -> list[tuple[s
 
 def _numbers(report: Report) -> list[BoundNumber]:
     groups = [report.numbers, *(each.numbers for each in report.claims), *(each.numbers for each in report.decisions)]
-    return [number for group in (*groups, *(each.numbers for each in report.followups)) for number in group]
+    others: list[FollowUp | Review] = [*report.followups, *report.reviews]
+    return [number for group in (*groups, *(each.numbers for each in others)) for number in group]
 
 
 def _cited(report: Report) -> list[str]:
     numbers = _numbers(report)
-    return _once([*(name for claim in report.claims for name in claim.analyses), *(each.analysis for each in numbers)])
+    assessed: list[Claim | Review] = [*report.claims, *report.reviews]
+    return _once([*(name for each in assessed for name in each.analyses), *(each.analysis for each in numbers)])
 
 
 def _by_importance(report: Report, findings: Sequence[Finding], cited: Sequence[str]) -> list[Analysis]:
@@ -250,6 +264,9 @@ def _contradictions(report: Report) -> Iterator[Contradiction]:
         for other in conflicts(claim, report.claims[:place]):
             text = f"One claim has two assessments, {other.assessment} and {claim.assessment}; both stand."
             yield Contradiction("conflict", text.replace("_", " "), (other.id, claim.id))
+    for review in (each for each in report.reviews if each.assessment in ("weakened", "refuted")):
+        text = f"The review by {review.attribution} finds {review.claim} {review.assessment}."
+        yield Contradiction(review.assessment, text, (review.claim, *review.analyses))
     failed = [(each.analysis, each) for each in report.findings]
     failed += [
         (analysis.id, each)

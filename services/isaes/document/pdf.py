@@ -52,6 +52,7 @@ def render_pdf(report: Report) -> bytes:
 def _sections(contents: Outline) -> Iterator[Section]:
     report = contents.report
     pictures = [argument.picture(plate, report) for plate in contents.plates]
+    yield argument.job("Result of this job", contents.job_findings)
     yield argument.runs(report)
     leading, further = argument.findings(contents)
     yield leading
@@ -74,6 +75,7 @@ def _sections(contents: Outline) -> Iterator[Section]:
     yield record.references(contents)
     yield record.followups(report)
     yield record.decisions(report)
+    yield argument.job("Outcomes and brief", contents.job)
     yield record.provenance(report)
 
 

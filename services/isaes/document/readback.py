@@ -68,6 +68,10 @@ def statements(report: Report) -> Iterator[tuple[str, str]]:
         yield f"the assessment of claim {claim.id}", f"{claim.id} {claim.assessment.replace('_', ' ')}"
         yield f"the rationale of claim {claim.id}", claim.rationale
         yield from ((f"a caveat on claim {claim.id}", text) for text in claim.caveats)
+    for review in report.reviews:
+        yield f"the assessment of review {review.id}", f"{review.id} {review.assessment}"
+        yield f"the rationale of review {review.id}", review.rationale
+    yield from ((f"the line on {each.name.lower()}", each.text) for each in contents.job_findings if each.code)
     yield from ((f"unfinished analysis {each.id}", each.title) for each in contents.unfinished.shown)
     yield from ((f"limitation {number}", text) for number, text in enumerate(report.limitations, 1))
     yield from ((f"assumption {number}", text) for number, text in enumerate(some(report.assumptions).shown, 1))

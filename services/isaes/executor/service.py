@@ -19,6 +19,7 @@ from isaes.executor.pool import Pool
 from isaes.executor.profiles import profile
 from isaes.executor.programs import run_program
 from isaes.executor.readings import Seen
+from isaes.executor.validating import validate
 from isaes.runtime.idempotency import once
 from isaes.runtime.service import Servicer
 from isaes.science.analysis import unevaluated
@@ -28,6 +29,7 @@ from isaes.sdk.examination import Examination
 from isaes.sdk.expectation import Expectation
 from isaes.sdk.method import Subject
 from isaes.sdk.run import Manifest, ProgramReceipt, View
+from isaes.sdk.validator import Submission
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.executor.v1.executor_pb2 import (
     Analysed,
@@ -44,8 +46,12 @@ from isaes_protos.executor.v1.executor_pb2 import (
     PrepareWorkersRequest,
     ProgramRan,
     ReadRowsRequest,
+    ReplayRequest,
+    ReplayResult,
     Rows,
     RunProgramRequest,
+    Validated,
+    ValidateRequest,
     WorkersPrepared,
 )
 from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
@@ -116,6 +122,16 @@ class ExecutorServicer(Servicer, ExecutorService):
 
     async def extract(self, request: ExtractRequest, actor: Actor) -> Extracted:
         return await extraction.extract(self.runtime, self.pool, request, actor.project)
+
+    async def validate(self, request: ValidateRequest, actor: Actor) -> Validated:
+        submission = Submission.model_validate_json(request.submission_json)
+        gate = await validate(self.runtime, self.pool, request.validator, submission)
+        return Validated(gate_json=gate.model_dump_json())
+
+    async def replay(self, request: ReplayRequest, actor: Actor) -> ReplayResult:
+        from isaes.executor.repeating import repeat
+
+        return ReplayResult(replayed_json=(await repeat(self, request, actor)).model_dump_json())
 
     async def read_rows(self, request: ReadRowsRequest, actor: Actor) -> Rows:
         subject = await self._subject(request.view_sha256, request.dataset, actor)

@@ -18,11 +18,6 @@ from isaes.sdk.record import sha256
 THROTTLED_TRIES = 3
 MAX_COOLDOWN_SECONDS = 60
 IDLE_REPLIES = 4
-NUDGE = "That moved nothing forward. Make a new tool call, or present and finish with what you have."
-WRAP_UP = (
-    "Your budget of {budget} is nearly spent: {left:,} left. Start nothing new. In your next reply record your claims, "
-    "then call science_present and investigate_finish, naming what you left unchecked as limitations."
-)
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ async def engage(case: Case) -> Engaged:
         assert case.visit, "only a call of its client starts an attempt"
         return Engaged(case.visit, case.visit.name, case.visit.connection)
     if not case.policy.share_with_provider:
-        return Engaged(plugins.investigators["rules"].create(), "rules")
+        return Engaged(plugins.investigators[purpose_of(case).rules].create(), "rules")
     model = case.model = await resolve_model(case.runtime, case.actor)
     investigator = model.connect(plugins)
     cost = partial(plugins.providers[model.use.provider].cost, model.settings)
@@ -122,7 +117,7 @@ class Asker:
         if not (case.policy.share_with_provider and segment and turn) or segment.told_to_wrap_up or turn.remark:
             return
         if low := case.budget.running_low(self._reservation(), len(turn.reply.calls)):
-            text = WRAP_UP.format(budget=low.replace("_", " "), left=case.budget.left(low))
+            text = self._purpose.wrap_up.format(budget=low.replace("_", " "), left=case.budget.left(low))
             case.journal.note(Remarked(text=text, wrap_up=True))
 
     async def _unanswered(self, error: ProviderError) -> None:
@@ -143,7 +138,7 @@ class Asker:
         self._warn_near_a_limit()
         turn = state.last_turn
         if turn and not turn.remark and (state.idle_replies > 1 or not turn.reply.calls):
-            self._case.journal.note(Remarked(text=NUDGE))
+            self._case.journal.note(Remarked(text=self._purpose.nudge))
 
     def _needs_segment(self) -> bool:
         state, settings = self._case.state, self._case.runtime.settings

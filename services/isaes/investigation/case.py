@@ -20,6 +20,7 @@ from isaes.sdk.analysis import Analysis
 from isaes.sdk.claim import BoundNumber
 from isaes.sdk.errors import BadInput
 from isaes.sdk.examination import Examination
+from isaes.sdk.job import Brief
 from isaes.sdk.run import View
 from isaes.sdk.source import Citation, Source
 from isaes_protos.common.v1.common_pb2 import Actor
@@ -60,6 +61,10 @@ class Case:
     @property
     def view_sha256(self) -> str:
         return _view_sha256(self.row, self.state)
+
+    @cached_property
+    def brief(self) -> Brief:
+        return Brief.model_validate(self.row.brief)
 
     @property
     def state(self) -> State:

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Iterable
 
-from isaes.document.formats import FORMATS, LIGHT
+from isaes.document.formats import LIGHT
 from isaes.investigation.case import Case
 from isaes.investigation.entries import Ended, File
+from isaes.investigation.gates import pass_gates, projects
 from isaes.investigation.presenting import failed_exports, present
 from isaes.investigation.stops import REQUESTS, Stop
 from isaes.sdk.record import Json
@@ -14,8 +15,10 @@ log = logging.getLogger(__name__)
 
 
 async def complete(case: Case) -> None:
+    await pass_gates(case)
     await case.journal.intend()
-    _, files = await present(case, FORMATS)
+    _, files = await present(case, case.brief.formats)
+    files += await projects(case)
     charges = {"artifact_bytes": sum(file.size for file in files)}
     case.budget.admit(charges)
     await case.journal.commit(
@@ -45,7 +48,7 @@ async def stop(case: Case, cause: Stop) -> None:
 def _in_view_of(requested: str, cause: Stop) -> Stop:
     if requested == "cancel" or (requested == "pause" and cause.status == "queued"):
         return Stop(*REQUESTS[requested])
-    if not requested and cause.status == "paused":
+    if not requested and cause.reason == "paused":
         return Stop("resumed", "Resumed just as it was pausing")
     return cause
 
@@ -63,6 +66,7 @@ async def _stop_unless_overtaken(case: Case, cause: Stop, requested: str) -> str
             missing_stages=case.state.missing_stages,
             limitations=_limitations(case),
         )
+        files += await projects(case)
         folder = f"partial-reports/{snapshot}/"
         next_step = " ".join([next_step, *await failed_exports(case, files)])
     except Exception as error:

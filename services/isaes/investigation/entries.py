@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from isaes.sdk.claim import BoundNumber, Claim, Decision
+from isaes.sdk.claim import BoundNumber, Claim, Decision, Review
 from isaes.sdk.investigator import Reply
+from isaes.sdk.job import Candidate, Gate
 from isaes.sdk.provider import Failure
 from isaes.sdk.record import Record
 from isaes.sdk.report import FollowUp, Status
@@ -63,6 +64,9 @@ class Gains(Record):
     shown: Shown | None = None
     citation: Citation | None = None
     claim: Claim | None = None
+    review: Review | None = None
+    candidate: Candidate | None = None
+    gate: Gate | None = None
     presentation: Presented | None = None
     finish: Finished | None = None
 
@@ -73,6 +77,21 @@ class Gains(Record):
         read = [*(self.source.blobs() if self.source else ()), *(self.shown.images.values() if self.shown else ())]
         read += filter(None, [self.search_sha256])
         return [*(each.sha256 for each in (self.analysis, *files) if each), *named, *adopted, *read]
+
+
+class Inherited(Record):
+    """Evidence, or a claim, of the investigation that this job is about."""
+
+    kind: Literal["inherited"] = "inherited"
+    gains: Gains
+
+
+class Gated(Record):
+    """A validator's answer."""
+
+    kind: Literal["gated"] = "gated"
+    gate: Gate
+    charges: dict[str, int] = {}
 
 
 class Taken(Record):
@@ -162,6 +181,13 @@ class Remarked(Record):
     wrap_up: bool = False
 
 
+class Questioned(Record):
+    """The researcher asks something in a discussion."""
+
+    kind: Literal["questioned"] = "questioned"
+    text: str
+
+
 class Ended(Record):
     kind: Literal["ended"] = "ended"
     status: Status
@@ -170,5 +196,20 @@ class Ended(Record):
     charges: dict[str, int] = {}
 
 
-Entry = Taken | Started | Opened | Asked | Replied | Settled | Unanswered | Called | Receipt | Remarked | Ended
+Entry = (
+    Inherited
+    | Gated
+    | Taken
+    | Started
+    | Opened
+    | Asked
+    | Replied
+    | Settled
+    | Unanswered
+    | Called
+    | Receipt
+    | Remarked
+    | Questioned
+    | Ended
+)
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])

@@ -7,6 +7,7 @@ from functools import partial
 
 from isaes.investigation.asking import Asker, engage
 from isaes.investigation.authority import check_authority, check_policy, wait
+from isaes.investigation.briefs import MAX_ATTEMPTS
 from isaes.investigation.case import Case
 from isaes.investigation.dispatch import run_tool
 from isaes.investigation.entries import Started
@@ -17,7 +18,6 @@ from isaes.runtime.database import DatabaseDown
 from isaes.sdk.errors import NoSandbox, StorageFailure, Unavailable
 from isaes_protos.executor.v1.executor_pb2 import PrepareWorkersRequest
 
-MAX_ATTEMPTS = 8
 AUTOMATIC_ATTEMPTS_AT_A_STEP = 3
 
 log = logging.getLogger(__name__)
@@ -61,8 +61,10 @@ async def _begin(case: Case) -> None:
         await check_policy(case)
     if case.row.requested:
         raise Stop(*REQUESTS[case.row.requested])
-    if state.attempts >= MAX_ATTEMPTS:
-        raise Stop("attempt_limit", f"All {MAX_ATTEMPTS} processing attempts are used")
+    if check := purpose_of(case).check:
+        await check(case)
+    if state.attempts >= (most := case.row.brief.get("max_attempts", MAX_ATTEMPTS)):
+        raise Stop("attempt_limit", f"All {most} processing attempts are used")
     if state.in_flight and not case.row.retried:
         raise Stop(*UNCERTAIN)
     if state.attempts_at_step >= AUTOMATIC_ATTEMPTS_AT_A_STEP and not case.row.retried:

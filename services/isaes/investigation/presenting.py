@@ -5,22 +5,30 @@ from collections.abc import Sequence
 from typing import Any
 
 from isaes.document.formats import FAILED
+from isaes.investigation.briefs import FORMALIZE, REVIEW
 from isaes.investigation.case import Case
 from isaes.investigation.entries import ENTRY, File
 from isaes.investigation.journal import read_entries
+from isaes.investigation.outcomes import job_record
 from isaes.investigation.state import State
 from isaes.runtime.messages import to_json
 from isaes.sdk.bundle import Logbook
 from isaes.sdk.report import Conclusions, Provenance, Snapshot
 from isaes_protos.presentation.v1.presentation_pb2 import PresentRequest
 
+TITLES = {REVIEW: "Review of the claims about", FORMALIZE: "Formalisation of a claim about"}
 PRIVATE: Any = {"endpoint": True, "message": True, "reply": {"native"}}
 """Kept out of a bundle's journal: a provider's address, errors and raw turns may hold credentials."""
 
 
 def conclusions_of(state: State, **fields: Any) -> Conclusions:
     """What the journal has concluded so far; `fields` add to it or replace it."""
-    found: dict[str, Any] = {"claims": state.claims, "decisions": state.decisions, "numbers": ()}
+    found: dict[str, Any] = {
+        "claims": state.claims,
+        "reviews": state.latest_reviews,
+        "decisions": state.decisions,
+        "numbers": (),
+    }
     found["followups"] = [child.record for child in state.children]
     found |= {"sources": list(state.sources.values()), "citations": list(state.citations.values())}
     if state.presentations:
@@ -42,6 +50,9 @@ async def present(case: Case, formats: Sequence[str], key: str | None = None, **
         policy=to_json(case.policy),
         evidence_sha256=state.evidence_sha256,
     )
+    fields["job"] = job_record(row, state, fields.get("status", "completed"))
+    if row.purpose in TITLES:
+        fields["title"] = f"{TITLES[row.purpose]} {row.run_name}"
     snapshot = Snapshot(
         conclusions=conclusions_of(
             state, sources=list(case.sources.values()), usage=case.budget.usage, investigation=provenance, **fields

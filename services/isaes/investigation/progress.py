@@ -7,7 +7,10 @@ from isaes.investigation.entries import (
     Called,
     Ended,
     Entry,
+    Gated,
+    Inherited,
     Opened,
+    Questioned,
     Receipt,
     Remarked,
     Replied,
@@ -32,7 +35,9 @@ def describe(entry: Entry) -> str | None:
             return None
         case Ended():
             return entry.next_step or "Completed"
-        case Taken() | Started() | Settled() | Replied() | Called() | Remarked():
+        case Gated():
+            return f"Gate {entry.gate.name}: {entry.gate.status}"
+        case Inherited() | Taken() | Started() | Settled() | Replied() | Called() | Remarked() | Questioned():
             return None
         case _:
             assert_never(entry)

@@ -5,14 +5,19 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, tuple_
+from sqlalchemy import Connection, Row, select, tuple_
 
+from isaes.investigation.briefs import RESEARCH, standing_brief
 from isaes.investigation.case import Case
 from isaes.investigation.control import control
+from isaes.investigation.discussion.service import Discussions
+from isaes.investigation.discussion.transcript import PURPOSE as DISCUSSION
 from isaes.investigation.entries import ENTRY
 from isaes.investigation.evidence import evidence_file, evidence_of
 from isaes.investigation.external import Visit, awaits_client
+from isaes.investigation.jobs import MAX_PER_WORKFLOW, check_room, start_job
 from isaes.investigation.journal import Journal, fold, read_entries
+from isaes.investigation.outcomes import as_it_stands
 from isaes.investigation.outline import compact
 from isaes.investigation.presenting import conclusions_of
 from isaes.investigation.progress import describe
@@ -23,7 +28,7 @@ from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.events import Handlers, emit
 from isaes.runtime.messages import from_row
 from isaes.runtime.references import Node, refer
-from isaes.runtime.service import Runtime, Servicer
+from isaes.runtime.service import Runtime
 from isaes.sdk.errors import BadInput, Conflict, Forbidden, NotFound, Unavailable
 from isaes_protos.accounts.v1.accounts_pb2 import AuthorityRequest, ModelUse
 from isaes_protos.common.v1.common_pb2 import Actor, Chunk
@@ -42,6 +47,7 @@ from isaes_protos.investigation.v1.investigation_pb2 import (
     ListInvestigationsRequest,
     Progress,
     ReadArtifactRequest,
+    StartJobRequest,
     WatchInvestigationRequest,
 )
 from isaes_protos.investigation.v1.investigation_pb2_api import InvestigationService
@@ -49,7 +55,6 @@ from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest, Policy, PolicyRe
 from isaes_protos.presentation.v1.presentation_pb2 import PrepareReportRequest, ReportReady
 from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, Run
 
-MAX_PER_WORKFLOW = 512
 PAGE_SIZE = 50
 POLL_SECONDS = 0.1
 CONCLUSIONS = {
@@ -57,6 +62,8 @@ CONCLUSIONS = {
     "title",
     "summary",
     "claims",
+    "reviews",
+    "job",
     "sources",
     "citations",
     "decisions",
@@ -65,7 +72,7 @@ CONCLUSIONS = {
 }
 
 
-class InvestigationServicer(Servicer, InvestigationService):
+class InvestigationServicer(Discussions, InvestigationService):
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
         self._workers = Workers(runtime)
@@ -85,6 +92,9 @@ class InvestigationServicer(Servicer, InvestigationService):
             raise Conflict("Investigations are turned off for this workflow; save a policy with `enabled` first.")
         return await self._enqueue(run, standing, actor)
 
+    async def start_job(self, request: StartJobRequest, actor: Actor) -> Investigation:
+        return _message(await start_job(self.runtime, request, actor))
+
     async def process_investigation(self, request: InvestigationId, actor: Actor) -> Investigation:
         while _under_way(await self._row(request.id, actor)) and not self._workers.given_up(request.id):
             await asyncio.shield(self._workers.start(request.id))
@@ -93,10 +103,12 @@ class InvestigationServicer(Servicer, InvestigationService):
         return await self.get_investigation(GetInvestigationRequest(id=request.id), actor)
 
     async def get_investigation(self, request: GetInvestigationRequest, actor: Actor) -> Investigation:
-        investigation = _message(await self._row(request.id, actor))
+        row = await self._row(request.id, actor)
+        investigation = _message(row)
         if not request.brief:
             state = await self.database.read(lambda connection: fold(read_entries(connection, request.id)))
-            conclusions = conclusions_of(state, missing_stages=state.missing_stages)
+            job = await self.database.read(lambda connection: as_it_stands(connection, row, state))
+            conclusions = conclusions_of(state, missing_stages=state.missing_stages, **job)
             investigation.conclusions_json = conclusions.model_dump_json(include=CONCLUSIONS)
         return investigation
 
@@ -104,8 +116,14 @@ class InvestigationServicer(Servicer, InvestigationService):
         if not 0 <= request.page_size <= MAX_PER_WORKFLOW:
             raise BadInput(f"page_size must be at most {MAX_PER_WORKFLOW}.")
         column, size = investigations.c, request.page_size or PAGE_SIZE
-        filters = {"project": actor.project, "workflow_id": request.workflow_id, "run_id": request.run_id}
+        filters = {
+            "project": actor.project,
+            "workflow_id": request.workflow_id,
+            "run_id": request.run_id,
+            "purpose": request.purpose,
+        }
         query = select(investigations).filter_by(**{name: value for name, value in filters.items() if value})
+        query = query.where(column.purpose != DISCUSSION)
         if not request.include_archived:
             query = query.filter_by(archived_at="")
         if request.page_token:
@@ -121,7 +139,7 @@ class InvestigationServicer(Servicer, InvestigationService):
 
         def news(connection: Connection) -> tuple[Row[Any], Sequence[Row[Any]]]:
             # The status first: whatever led up to a stop is then among the entries.
-            current = owned(connection, investigations, actor.project, request.id)
+            current = _investigation(connection, request.id, actor)
             return current, read_entries(connection, request.id, after)
 
         while True:
@@ -175,7 +193,9 @@ class InvestigationServicer(Servicer, InvestigationService):
         )
 
     async def drain_investigations(self, request: DrainInvestigationsRequest, actor: Actor) -> Investigations:
-        started = await self._workers.sweep(investigations.c.project == actor.project)
+        started = await self._workers.sweep(
+            investigations.c.project == actor.project, investigations.c.purpose != DISCUSSION
+        )
         return Investigations(investigations=[_message(await self._row(each, actor)) for each in started])
 
     async def get_evidence(self, request: InvestigationId, actor: Actor) -> Evidence:
@@ -210,10 +230,16 @@ class InvestigationServicer(Servicer, InvestigationService):
 
     async def _enqueue(self, run: Run, standing: PolicyRevision, actor: Actor) -> Investigation:
         report = await self.peers.presentation.prepare_report(PrepareReportRequest(run_id=run.id), actor)
+        inputs = {
+            "run": run.id,
+            "manifest_sha256": run.manifest_sha256,
+            "view_sha256": report.investigator_view_sha256,
+            "policy_revision": str(standing.revision),
+        }
 
         def record(connection: Connection) -> Investigation:
             node, now = Node("investigation", new_id("inv")), timestamp()
-            identity = {"run_id": run.id, "policy_revision": standing.revision, "purpose": "isaes_autonomous"}
+            identity = {"run_id": run.id, "policy_revision": standing.revision, "purpose": RESEARCH, "job_key": ""}
             new = insert_new(investigations).values(
                 id=node.id,
                 project=actor.project,
@@ -225,17 +251,14 @@ class InvestigationServicer(Servicer, InvestigationService):
                 question=report.question,
                 verdict=report.verdict,
                 policy=standing.policy.SerializeToString(),
+                brief=standing_brief(standing.actor, standing.policy, inputs).model_dump(mode="json"),
                 status="queued",
                 created_at=now,
                 updated_at=now,
                 **identity,
             )
             if connection.execute(new).rowcount:
-                retained = select(func.count()).where(investigations.c.workflow_id == run.workflow_id)
-                if connection.execute(retained).scalar_one() > MAX_PER_WORKFLOW:
-                    raise Conflict(
-                        f"This workflow already retains {MAX_PER_WORKFLOW} investigations, which is the limit."
-                    )
+                check_room(connection, run.workflow_id)
                 refer(connection, actor.project, node, [Node("report", report.id)])
                 emit(connection, InvestigationQueued(investigation_id=node.id), actor, run.id)
             return _message(connection.execute(select(investigations).filter_by(**identity)).one())
@@ -244,6 +267,7 @@ class InvestigationServicer(Servicer, InvestigationService):
         return await self.database.write(record)
 
     async def _control(self, action: str, investigation_id: str, actor: Actor) -> Investigation:
+        await self._row(investigation_id, actor)
         await self.database.write(lambda connection: control(connection, action, investigation_id, actor))
         row = await self._row(investigation_id, actor)
         if row.requested and row.status in ACTIVE and not self._workers.working_on(row.id):
@@ -263,7 +287,15 @@ class InvestigationServicer(Servicer, InvestigationService):
         return row
 
     async def _row(self, investigation_id: str, actor: Actor) -> Row[Any]:
-        return await self.database.read(lambda db: owned(db, investigations, actor.project, investigation_id))
+        return await self.database.read(lambda db: _investigation(db, investigation_id, actor))
+
+
+def _investigation(connection: Connection, investigation_id: str, actor: Actor) -> Row[Any]:
+    """A discussion shares the table, but is private to its owner and has its own routes."""
+    row = owned(connection, investigations, actor.project, investigation_id)
+    if row.purpose == DISCUSSION:
+        raise NotFound(f"There is no investigation {investigation_id!r}.")
+    return row
 
 
 def _under_way(row: Row[Any]) -> bool:

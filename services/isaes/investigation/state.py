@@ -13,8 +13,11 @@ from isaes.investigation.entries import (
     Entry,
     Finished,
     Gains,
+    Gated,
+    Inherited,
     Opened,
     Presented,
+    Questioned,
     Receipt,
     Remarked,
     Replied,
@@ -23,8 +26,9 @@ from isaes.investigation.entries import (
     Taken,
     Unanswered,
 )
-from isaes.sdk.claim import Claim, Decision
-from isaes.sdk.investigator import ToolCall, Turn
+from isaes.sdk.claim import Claim, Decision, Review
+from isaes.sdk.investigator import Reply, ToolCall, Turn
+from isaes.sdk.job import Candidate, Gate
 from isaes.sdk.record import sha256
 from isaes.sdk.source import Citation, Shown, Source
 
@@ -78,12 +82,23 @@ class State:
     citations: dict[str, Citation] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
     presentations: list[Presented] = field(default_factory=list)
+    inherits: bool = False
+    """Its claims are another investigation's."""
+    reviews: list[Review] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    gates: dict[str, Gate] = field(default_factory=dict)
     finish: Finished | None = None
 
     def apply(self, entry: Entry) -> None:
         match entry:
             case Taken():
                 pass
+            case Inherited():
+                self.inherits = True
+                self._gain(entry.gains)
+            case Gated():
+                self.gates[entry.gate.name] = entry.gate
+                self.usage.update(entry.charges)
             case Started():
                 self.attempts += 1
                 self.attempts_at_step += 1
@@ -115,8 +130,11 @@ class State:
                 self._say(entry.text).remark = entry.text
                 assert self.segment
                 self.segment.told_to_wrap_up |= entry.wrap_up
+            case Questioned():
+                self._take_question(entry.text)
             case Ended():
-                self.attempts -= entry.reason == "client_turn"  # All of a client's calls make one attempt.
+                # All of a client's calls make one attempt, and a pending gate keeps its attempt open.
+                self.attempts -= entry.reason in ("client_turn", "gate_pending")
                 self.attempts_at_step = 0
                 self.usage.update(entry.charges)
             case _:
@@ -132,14 +150,24 @@ class State:
         return turn.reply.calls[len(turn.results)] if turn and len(turn.results) < len(turn.reply.calls) else None
 
     @property
+    def answered(self) -> bool:
+        """Whether the last word is the model's prose, which ends its turn in a discussion."""
+        turn = self.last_turn
+        return bool(turn and not turn.remark and is_prose(turn.reply))
+
+    @property
     def plan(self) -> Decision | None:
         return next((decision for decision in reversed(self.decisions) if decision.kind == "plan"), None)
+
+    @property
+    def latest_reviews(self) -> tuple[Review, ...]:
+        return tuple({each.claim: each for each in self.reviews}.values())
 
     @property
     def evidence_sha256(self) -> str:
         """Changes with every claim, plan, analysis, source, reading and citation. A refused call is no evidence."""
         decisions = [decision.digest() for decision in self.decisions if decision.kind != "refusal"]
-        records = (*self.claims, *self.sources.values(), *self.shown, *self.citations.values())
+        records = (*self.claims, *self.reviews, *self.sources.values(), *self.shown, *self.citations.values())
         return sha256(json.dumps([[record.digest() for record in records], decisions, self.analyses]).encode())
 
     @property
@@ -149,6 +177,8 @@ class State:
 
     @property
     def missing_stages(self) -> tuple[str, ...]:
+        if self.inherits:
+            return ()
         reached = {"plan": self.plan, "claims": self.claims, "presentation": self.presented, "summary": self.finish}
         return tuple(stage for stage, done in reached.items() if not done)
 
@@ -165,6 +195,19 @@ class State:
             return {}
         charges = {"tokens": used.input + used.output - self.in_flight.reserved_tokens, "cached_tokens": used.cached}
         return charges if entry.cost_microdollars is None else charges | {"cost_microdollars": entry.cost_microdollars}
+
+    def _take_question(self, text: str) -> None:
+        """Each question has its own budgets and attempts, so that a discussion can be of any length."""
+        if self.answered:
+            self._say(text).remark = text
+        elif self.segment:
+            # The last question was left halfway. Its open calls are dropped, and a new briefing takes over.
+            self.segment, self.overflowed = Segment(self.segment.opening), True
+        if self.segment:
+            self.segment.told_to_wrap_up = False
+        self.usage, self.in_flight, self.failures, self.seen_calls = Counter(), None, [], set()
+        self.attempts = self.attempts_at_step = self.idle_replies = 0
+        self.steps = max(self.steps, self.admitted_step)  # An interrupted call's key is not used again.
 
     def _hear(self, entry: Replied) -> None:
         assert self.segment
@@ -207,6 +250,17 @@ class State:
             self.citations[gains.citation.id] = gains.citation
         if gains.claim:
             self.claims.append(gains.claim)
+        if gains.review:
+            self.reviews.append(gains.review)
+        if gains.candidate:
+            self.candidates.append(gains.candidate)
+        if gains.gate:
+            self.gates[gains.gate.name] = gains.gate
         if gains.presentation:
             self.presentations.append(gains.presentation)
         self.finish = gains.finish or self.finish
+
+
+def is_prose(reply: Reply) -> bool:
+    """A whole answer in words: not a call, a refusal, a fragment or silence."""
+    return reply.ending == "complete" and not reply.calls and bool(reply.text.strip())

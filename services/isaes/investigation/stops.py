@@ -5,6 +5,8 @@ from isaes.sdk.report import Status
 RETRY = "then run `isaes retry {id}`."
 STOPS: dict[str, tuple[Status, str]] = {
     "paused": ("paused", "Run `isaes resume {id}` to go on."),
+    "gate_pending": ("paused", "The work is kept. Provide what is missing, then run `isaes resume {id}`."),
+    "gate_incomplete": ("paused", "The work is kept. Remove the cause, then run `isaes resume {id}`."),
     "cancelled": ("cancelled", "To investigate the run again, save a new policy revision."),
     "client_turn": ("queued", "It goes on when a client calls the same `isaes mcp` command."),
     "shutdown": ("queued", "A server takes it up when it next starts; or run `isaes resume {id}`."),
@@ -13,6 +15,8 @@ STOPS: dict[str, tuple[Status, str]] = {
     "attempt_limit": ("budget_exhausted", "Investigate the run again under a new policy revision."),
     "policy_changed": ("blocked", "Investigate the run again to use the current policy."),
     "access_revoked": ("blocked", "A current editor must save the policy again, and investigate the run under it."),
+    "ai_disabled": ("blocked", f"Set PF_ISAES_AI_ENABLED=1 where ISAES is started, {RETRY}"),
+    "report_changed": ("blocked", "Begin a new discussion of it."),
     "ai_forbidden": ("blocked", f"Choose a model that is allowed, or ask your operator, {RETRY}"),
     "key_missing": ("blocked", f"Save a working key in your account, {RETRY}"),
     "quota_exhausted": ("blocked", f"Ask your operator to raise the quota or reconcile reservations, {RETRY}"),

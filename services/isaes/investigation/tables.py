@@ -20,7 +20,13 @@ from isaes.runtime.kinds import kind, part_of
 investigations = Table(
     "investigations",
     metadata,
-    Column("id", String, primary_key=True, info=kind("investigation", "inv", running=("queued", "running"))),
+    Column(
+        "id",
+        String,
+        primary_key=True,
+        info=kind("investigation", "inv", running=("queued", "running"))
+        | kind("discussion", "session", running=("queued", "running")),
+    ),
     Column("project", String, nullable=False),
     Column("user", String, nullable=False),
     Column("workflow_id", String, nullable=False, index=True),
@@ -29,7 +35,6 @@ investigations = Table(
     # Tells apart the jobs of one purpose on one run. Empty for the run's own investigation.
     Column("job_key", String, nullable=False, default=""),
     Column("brief", JSON, nullable=False, default={}),
-    Column("outcomes", JSON, nullable=False, default={}),
     Column("run_name", String, nullable=False),
     Column("report_id", String, nullable=False),
     Column("view_sha256", String, nullable=False),
@@ -61,7 +66,11 @@ journal = Table(
     "journal",
     metadata,
     Column(
-        "investigation_id", String, ForeignKey("investigations.id"), primary_key=True, info=part_of("investigation")
+        "investigation_id",
+        String,
+        ForeignKey("investigations.id"),
+        primary_key=True,
+        info=part_of("investigation") | part_of("discussion"),
     ),
     Column("sequence", Integer, primary_key=True, autoincrement=False),
     Column("fence", Integer, nullable=False),

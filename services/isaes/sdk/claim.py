@@ -55,3 +55,19 @@ class Decision(Record):
     """Its leads are here without their abstracts."""
     analysis: str | None = None
     numbers: tuple[BoundNumber, ...] = ()
+
+
+ReviewAssessment = Literal["upheld", "weakened", "refuted", "untested"]
+
+
+class Review(Record):
+    """A second investigator's assessment of a claim, as the first one stated and assessed it."""
+
+    id: str
+    claim: str
+    assessment: ReviewAssessment
+    rationale: str
+    attribution: str
+    analyses: tuple[str, ...] = ()
+    citations: tuple[str, ...] = ()
+    numbers: tuple[BoundNumber, ...] = ()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from isaes.sdk.provider import Provider
     from isaes.sdk.reader import Reader
     from isaes.sdk.sandbox import SandboxKind
+    from isaes.sdk.validator import Validator
 
 hookspec = pluggy.HookspecMarker("isaes")
 hookimpl = pluggy.HookimplMarker("isaes")
@@ -47,3 +48,7 @@ class Hooks(Protocol):
     @hookspec
     def isaes_sandboxes(self) -> Iterable[SandboxKind]:
         """Ways to run an untrusted program in isolation."""
+
+    @hookspec
+    def isaes_validators(self) -> Iterable[Validator]:
+        """Checks that a job brief can require as gates."""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from isaes.sdk.provider import Provider
     from isaes.sdk.reader import Reader
     from isaes.sdk.sandbox import SandboxKind
+    from isaes.sdk.validator import Validator
 
 
 class Plugins:
@@ -57,6 +58,10 @@ class Plugins:
     @cached_property
     def sandboxes(self) -> dict[str, SandboxKind]:
         return self._collect("sandboxes")
+
+    @cached_property
+    def validators(self) -> dict[str, Validator]:
+        return self._collect("validators")
 
     def _collect(self, kind: str) -> dict[str, Any]:
         found: dict[str, Any] = {}

@@ -3,9 +3,10 @@
 from typing import Literal
 
 from isaes.sdk.analysis import Analysis
-from isaes.sdk.claim import BoundNumber, Claim, Decision
+from isaes.sdk.claim import BoundNumber, Claim, Decision, Review
 from isaes.sdk.dataset import Dataset
 from isaes.sdk.examination import Examination, Verdict
+from isaes.sdk.job import JobRecord
 from isaes.sdk.reading import RetainedFile
 from isaes.sdk.record import Json, Record
 from isaes.sdk.source import Citation, Source
@@ -64,6 +65,7 @@ class Conclusions(Record):
     figures: tuple[str, ...] = ()
     """The analyses whose figures the investigator chose to show, in order. Those that show a problem are added."""
     claims: tuple[Claim, ...] = ()
+    reviews: tuple[Review, ...] = ()
     sources: tuple[Source, ...] = ()
     citations: tuple[Citation, ...] = ()
     decisions: tuple[Decision, ...] = ()
@@ -74,6 +76,7 @@ class Conclusions(Record):
     usage: dict[str, int] = {}
     """By budget name without its `max_`."""
     investigation: Provenance | None = None
+    job: JobRecord | None = None
 
 
 class Snapshot(Record):

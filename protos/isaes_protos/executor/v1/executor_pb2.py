@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/executor/v1/executor.proto\x12\x11isaes.executor.v1\")\n\x0e\x45xamineRequest\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"A\n\x08\x45xamined\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x02 \x01(\t\"}\n\x0e\x41nalyseRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\x18\n\x10\x65xpectation_json\x18\x04 \x01(\t\x12\x1a\n\x12prerequisites_json\x18\x05 \x03(\t\"B\n\x08\x41nalysed\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"\xad\x01\n\x0fGenerateRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x13\n\x0b\x63hecks_json\x18\x06 \x01(\t\x12\x16\n\x0e\x65\x61rlier_sha256\x18\x07 \x03(\t\x12\x17\n\x0fliterature_json\x18\x08 \x01(\t\"D\n\tGenerated\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\"/\n\x15PrepareWorkersRequest\x12\x16\n\x0e\x66or_extraction\x18\x01 \x01(\x08\"\x11\n\x0fWorkersPrepared\"V\n\x0fReadRowsRequest\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x03\"9\n\x04Rows\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x11\n\trows_json\x18\x02 \x01(\t\x12\r\n\x05total\x18\x03 \x01(\x03\"\x14\n\x12ListMethodsRequest\"5\n\x07Methods\x12*\n\x07methods\x18\x01 \x03(\x0b\x32\x19.isaes.executor.v1.Method\"D\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t\"6\n\x11RunProgramRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x14\n\x0corder_sha256\x18\x02 \x01(\t\"%\n\nProgramRan\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"v\n\x0e\x45xtractRequest\x12\x16\n\x0e\x63ontent_sha256\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x13\n\x0bimage_pages\x18\x04 \x03(\x05\x12\x13\n\x0bimages_only\x18\x05 \x01(\x08\"J\n\tExtracted\x12\x19\n\x11\x65xtraction_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x14\n\x0cimage_sha256\x18\x03 \x03(\t2\x8f\x05\n\x0f\x45xecutorService\x12I\n\x07\x45xamine\x12!.isaes.executor.v1.ExamineRequest\x1a\x1b.isaes.executor.v1.Examined\x12I\n\x07\x41nalyse\x12!.isaes.executor.v1.AnalyseRequest\x1a\x1b.isaes.executor.v1.Analysed\x12L\n\x08Generate\x12\".isaes.executor.v1.GenerateRequest\x1a\x1c.isaes.executor.v1.Generated\x12^\n\x0ePrepareWorkers\x12(.isaes.executor.v1.PrepareWorkersRequest\x1a\".isaes.executor.v1.WorkersPrepared\x12Q\n\nRunProgram\x12$.isaes.executor.v1.RunProgramRequest\x1a\x1d.isaes.executor.v1.ProgramRan\x12J\n\x07\x45xtract\x12!.isaes.executor.v1.ExtractRequest\x1a\x1c.isaes.executor.v1.Extracted\x12G\n\x08ReadRows\x12\".isaes.executor.v1.ReadRowsRequest\x1a\x17.isaes.executor.v1.Rows\x12P\n\x0bListMethods\x12%.isaes.executor.v1.ListMethodsRequest\x1a\x1a.isaes.executor.v1.Methodsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'isaes_protos/executor/v1/executor.proto\x12\x11isaes.executor.v1\")\n\x0e\x45xamineRequest\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"A\n\x08\x45xamined\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12 \n\x18investigator_view_sha256\x18\x02 \x01(\t\"}\n\x0e\x41nalyseRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\x18\n\x10\x65xpectation_json\x18\x04 \x01(\t\x12\x1a\n\x12prerequisites_json\x18\x05 \x03(\t\"B\n\x08\x41nalysed\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\"\xad\x01\n\x0fGenerateRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x13\n\x0b\x61nalysis_id\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x13\n\x0b\x63hecks_json\x18\x06 \x01(\t\x12\x16\n\x0e\x65\x61rlier_sha256\x18\x07 \x03(\t\x12\x17\n\x0fliterature_json\x18\x08 \x01(\t\"D\n\tGenerated\x12\x17\n\x0f\x61nalysis_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\"/\n\x15PrepareWorkersRequest\x12\x16\n\x0e\x66or_extraction\x18\x01 \x01(\x08\"\x11\n\x0fWorkersPrepared\"=\n\x0fValidateRequest\x12\x11\n\tvalidator\x18\x01 \x01(\t\x12\x17\n\x0fsubmission_json\x18\x02 \x01(\t\"\x1e\n\tValidated\x12\x11\n\tgate_json\x18\x01 \x01(\t\"z\n\rReplayRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0bview_sha256\x18\x02 \x01(\t\x12\x15\n\ranalysis_json\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_sha256\x18\x04 \x01(\t\x12\x17\n\x0fliterature_json\x18\x05 \x01(\t\"%\n\x0cReplayResult\x12\x15\n\rreplayed_json\x18\x01 \x01(\t\"V\n\x0fReadRowsRequest\x12\x13\n\x0bview_sha256\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x03\"9\n\x04Rows\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x11\n\trows_json\x18\x02 \x01(\t\x12\r\n\x05total\x18\x03 \x01(\x03\"\x14\n\x12ListMethodsRequest\"5\n\x07Methods\x12*\n\x07methods\x18\x01 \x03(\x0b\x32\x19.isaes.executor.v1.Method\"D\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x17\n\x0fparameters_json\x18\x03 \x01(\t\"6\n\x11RunProgramRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x14\n\x0corder_sha256\x18\x02 \x01(\t\"%\n\nProgramRan\x12\x17\n\x0fmanifest_sha256\x18\x01 \x01(\t\"v\n\x0e\x45xtractRequest\x12\x16\n\x0e\x63ontent_sha256\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x13\n\x0bimage_pages\x18\x04 \x03(\x05\x12\x13\n\x0bimages_only\x18\x05 \x01(\x08\"J\n\tExtracted\x12\x19\n\x11\x65xtraction_sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x14\n\x0cimage_sha256\x18\x03 \x03(\t2\xaa\x06\n\x0f\x45xecutorService\x12I\n\x07\x45xamine\x12!.isaes.executor.v1.ExamineRequest\x1a\x1b.isaes.executor.v1.Examined\x12I\n\x07\x41nalyse\x12!.isaes.executor.v1.AnalyseRequest\x1a\x1b.isaes.executor.v1.Analysed\x12L\n\x08Generate\x12\".isaes.executor.v1.GenerateRequest\x1a\x1c.isaes.executor.v1.Generated\x12^\n\x0ePrepareWorkers\x12(.isaes.executor.v1.PrepareWorkersRequest\x1a\".isaes.executor.v1.WorkersPrepared\x12Q\n\nRunProgram\x12$.isaes.executor.v1.RunProgramRequest\x1a\x1d.isaes.executor.v1.ProgramRan\x12J\n\x07\x45xtract\x12!.isaes.executor.v1.ExtractRequest\x1a\x1c.isaes.executor.v1.Extracted\x12L\n\x08Validate\x12\".isaes.executor.v1.ValidateRequest\x1a\x1c.isaes.executor.v1.Validated\x12K\n\x06Replay\x12 .isaes.executor.v1.ReplayRequest\x1a\x1f.isaes.executor.v1.ReplayResult\x12G\n\x08ReadRows\x12\".isaes.executor.v1.ReadRowsRequest\x1a\x17.isaes.executor.v1.Rows\x12P\n\x0bListMethods\x12%.isaes.executor.v1.ListMethodsRequest\x1a\x1a.isaes.executor.v1.Methodsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,24 +47,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PREPAREWORKERSREQUEST']._serialized_end=660
   _globals['_WORKERSPREPARED']._serialized_start=662
   _globals['_WORKERSPREPARED']._serialized_end=679
-  _globals['_READROWSREQUEST']._serialized_start=681
-  _globals['_READROWSREQUEST']._serialized_end=767
-  _globals['_ROWS']._serialized_start=769
-  _globals['_ROWS']._serialized_end=826
-  _globals['_LISTMETHODSREQUEST']._serialized_start=828
-  _globals['_LISTMETHODSREQUEST']._serialized_end=848
-  _globals['_METHODS']._serialized_start=850
-  _globals['_METHODS']._serialized_end=903
-  _globals['_METHOD']._serialized_start=905
-  _globals['_METHOD']._serialized_end=973
-  _globals['_RUNPROGRAMREQUEST']._serialized_start=975
-  _globals['_RUNPROGRAMREQUEST']._serialized_end=1029
-  _globals['_PROGRAMRAN']._serialized_start=1031
-  _globals['_PROGRAMRAN']._serialized_end=1068
-  _globals['_EXTRACTREQUEST']._serialized_start=1070
-  _globals['_EXTRACTREQUEST']._serialized_end=1188
-  _globals['_EXTRACTED']._serialized_start=1190
-  _globals['_EXTRACTED']._serialized_end=1264
-  _globals['_EXECUTORSERVICE']._serialized_start=1267
-  _globals['_EXECUTORSERVICE']._serialized_end=1922
+  _globals['_VALIDATEREQUEST']._serialized_start=681
+  _globals['_VALIDATEREQUEST']._serialized_end=742
+  _globals['_VALIDATED']._serialized_start=744
+  _globals['_VALIDATED']._serialized_end=774
+  _globals['_REPLAYREQUEST']._serialized_start=776
+  _globals['_REPLAYREQUEST']._serialized_end=898
+  _globals['_REPLAYRESULT']._serialized_start=900
+  _globals['_REPLAYRESULT']._serialized_end=937
+  _globals['_READROWSREQUEST']._serialized_start=939
+  _globals['_READROWSREQUEST']._serialized_end=1025
+  _globals['_ROWS']._serialized_start=1027
+  _globals['_ROWS']._serialized_end=1084
+  _globals['_LISTMETHODSREQUEST']._serialized_start=1086
+  _globals['_LISTMETHODSREQUEST']._serialized_end=1106
+  _globals['_METHODS']._serialized_start=1108
+  _globals['_METHODS']._serialized_end=1161
+  _globals['_METHOD']._serialized_start=1163
+  _globals['_METHOD']._serialized_end=1231
+  _globals['_RUNPROGRAMREQUEST']._serialized_start=1233
+  _globals['_RUNPROGRAMREQUEST']._serialized_end=1287
+  _globals['_PROGRAMRAN']._serialized_start=1289
+  _globals['_PROGRAMRAN']._serialized_end=1326
+  _globals['_EXTRACTREQUEST']._serialized_start=1328
+  _globals['_EXTRACTREQUEST']._serialized_end=1446
+  _globals['_EXTRACTED']._serialized_start=1448
+  _globals['_EXTRACTED']._serialized_end=1522
+  _globals['_EXECUTORSERVICE']._serialized_start=1525
+  _globals['_EXECUTORSERVICE']._serialized_end=2335
 # @@protoc_insertion_point(module_scope)

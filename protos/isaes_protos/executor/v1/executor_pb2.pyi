@@ -84,6 +84,40 @@ class WorkersPrepared(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class ValidateRequest(_message.Message):
+    __slots__ = ("validator", "submission_json")
+    VALIDATOR_FIELD_NUMBER: _ClassVar[int]
+    SUBMISSION_JSON_FIELD_NUMBER: _ClassVar[int]
+    validator: str
+    submission_json: str
+    def __init__(self, validator: _Optional[str] = ..., submission_json: _Optional[str] = ...) -> None: ...
+
+class Validated(_message.Message):
+    __slots__ = ("gate_json",)
+    GATE_JSON_FIELD_NUMBER: _ClassVar[int]
+    gate_json: str
+    def __init__(self, gate_json: _Optional[str] = ...) -> None: ...
+
+class ReplayRequest(_message.Message):
+    __slots__ = ("key", "view_sha256", "analysis_json", "manifest_sha256", "literature_json")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]
+    ANALYSIS_JSON_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
+    LITERATURE_JSON_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    view_sha256: str
+    analysis_json: str
+    manifest_sha256: str
+    literature_json: str
+    def __init__(self, key: _Optional[str] = ..., view_sha256: _Optional[str] = ..., analysis_json: _Optional[str] = ..., manifest_sha256: _Optional[str] = ..., literature_json: _Optional[str] = ...) -> None: ...
+
+class ReplayResult(_message.Message):
+    __slots__ = ("replayed_json",)
+    REPLAYED_JSON_FIELD_NUMBER: _ClassVar[int]
+    replayed_json: str
+    def __init__(self, replayed_json: _Optional[str] = ...) -> None: ...
+
 class ReadRowsRequest(_message.Message):
     __slots__ = ("view_sha256", "dataset", "offset", "limit")
     VIEW_SHA256_FIELD_NUMBER: _ClassVar[int]

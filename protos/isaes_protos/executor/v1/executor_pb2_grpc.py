@@ -65,6 +65,16 @@ class ExecutorServiceStub:
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ExtractRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Extracted.FromString,
                 _registered_method=True)
+        self.Validate = channel.unary_unary(
+                '/isaes.executor.v1.ExecutorService/Validate',
+                request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ValidateRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Validated.FromString,
+                _registered_method=True)
+        self.Replay = channel.unary_unary(
+                '/isaes.executor.v1.ExecutorService/Replay',
+                request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReplayRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReplayResult.FromString,
+                _registered_method=True)
         self.ReadRows = channel.unary_unary(
                 '/isaes.executor.v1.ExecutorService/ReadRows',
                 request_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReadRowsRequest.SerializeToString,
@@ -123,6 +133,20 @@ class ExecutorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Validate(self, request, context):
+        """Puts a job's work before one validator plugin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Replay(self, request, context):
+        """Computes a retained analysis again, and compares.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadRows(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -167,6 +191,16 @@ def add_ExecutorServiceServicer_to_server(servicer, server):
                     servicer.Extract,
                     request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ExtractRequest.FromString,
                     response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Extracted.SerializeToString,
+            ),
+            'Validate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Validate,
+                    request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ValidateRequest.FromString,
+                    response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Validated.SerializeToString,
+            ),
+            'Replay': grpc.unary_unary_rpc_method_handler(
+                    servicer.Replay,
+                    request_deserializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReplayRequest.FromString,
+                    response_serializer=isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReplayResult.SerializeToString,
             ),
             'ReadRows': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadRows,
@@ -342,6 +376,60 @@ class ExecutorService:
             '/isaes.executor.v1.ExecutorService/Extract',
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ExtractRequest.SerializeToString,
             isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Extracted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Validate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.executor.v1.ExecutorService/Validate',
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ValidateRequest.SerializeToString,
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.Validated.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Replay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.executor.v1.ExecutorService/Replay',
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReplayRequest.SerializeToString,
+            isaes__protos_dot_executor_dot_v1_dot_executor__pb2.ReplayResult.FromString,
             options,
             channel_credentials,
             insecure,

@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Investigation(_message.Message):
-    __slots__ = ("id", "workflow_id", "run_id", "run_name", "report_id", "question", "verdict", "status", "stage", "stop_reason", "next_step", "requested", "investigator", "attempts", "policy_revision", "policy", "usage", "artifacts", "partial_report", "created_at", "updated_at", "conclusions_json", "archived_at")
+    __slots__ = ("id", "workflow_id", "run_id", "run_name", "report_id", "question", "verdict", "status", "stage", "stop_reason", "next_step", "requested", "investigator", "attempts", "policy_revision", "policy", "usage", "artifacts", "partial_report", "created_at", "updated_at", "conclusions_json", "archived_at", "purpose")
     class UsageEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -41,6 +41,7 @@ class Investigation(_message.Message):
     UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
     CONCLUSIONS_JSON_FIELD_NUMBER: _ClassVar[int]
     ARCHIVED_AT_FIELD_NUMBER: _ClassVar[int]
+    PURPOSE_FIELD_NUMBER: _ClassVar[int]
     id: str
     workflow_id: str
     run_id: str
@@ -64,7 +65,8 @@ class Investigation(_message.Message):
     updated_at: str
     conclusions_json: str
     archived_at: str
-    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., report_id: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., status: _Optional[str] = ..., stage: _Optional[str] = ..., stop_reason: _Optional[str] = ..., next_step: _Optional[str] = ..., requested: _Optional[str] = ..., investigator: _Optional[str] = ..., attempts: _Optional[int] = ..., policy_revision: _Optional[int] = ..., policy: _Optional[_Union[_policy_pb2.Policy, _Mapping]] = ..., usage: _Optional[_Mapping[str, int]] = ..., artifacts: _Optional[_Iterable[_Union[_common_pb2.Artifact, _Mapping]]] = ..., partial_report: _Optional[str] = ..., created_at: _Optional[str] = ..., updated_at: _Optional[str] = ..., conclusions_json: _Optional[str] = ..., archived_at: _Optional[str] = ...) -> None: ...
+    purpose: str
+    def __init__(self, id: _Optional[str] = ..., workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., run_name: _Optional[str] = ..., report_id: _Optional[str] = ..., question: _Optional[str] = ..., verdict: _Optional[str] = ..., status: _Optional[str] = ..., stage: _Optional[str] = ..., stop_reason: _Optional[str] = ..., next_step: _Optional[str] = ..., requested: _Optional[str] = ..., investigator: _Optional[str] = ..., attempts: _Optional[int] = ..., policy_revision: _Optional[int] = ..., policy: _Optional[_Union[_policy_pb2.Policy, _Mapping]] = ..., usage: _Optional[_Mapping[str, int]] = ..., artifacts: _Optional[_Iterable[_Union[_common_pb2.Artifact, _Mapping]]] = ..., partial_report: _Optional[str] = ..., created_at: _Optional[str] = ..., updated_at: _Optional[str] = ..., conclusions_json: _Optional[str] = ..., archived_at: _Optional[str] = ..., purpose: _Optional[str] = ...) -> None: ...
 
 class InvestigationId(_message.Message):
     __slots__ = ("id",)
@@ -78,6 +80,34 @@ class EnqueueInvestigationRequest(_message.Message):
     run_id: str
     def __init__(self, run_id: _Optional[str] = ...) -> None: ...
 
+class StartJobRequest(_message.Message):
+    __slots__ = ("id", "purpose", "executor", "formats", "allow", "budgets", "max_attempts", "gates", "claim", "statement", "artifact", "name")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    PURPOSE_FIELD_NUMBER: _ClassVar[int]
+    EXECUTOR_FIELD_NUMBER: _ClassVar[int]
+    FORMATS_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_FIELD_NUMBER: _ClassVar[int]
+    BUDGETS_FIELD_NUMBER: _ClassVar[int]
+    MAX_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    GATES_FIELD_NUMBER: _ClassVar[int]
+    CLAIM_FIELD_NUMBER: _ClassVar[int]
+    STATEMENT_FIELD_NUMBER: _ClassVar[int]
+    ARTIFACT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    purpose: str
+    executor: str
+    formats: _containers.RepeatedScalarFieldContainer[str]
+    allow: str
+    budgets: _policy_pb2.Budgets
+    max_attempts: int
+    gates: _containers.RepeatedScalarFieldContainer[str]
+    claim: str
+    statement: str
+    artifact: str
+    name: str
+    def __init__(self, id: _Optional[str] = ..., purpose: _Optional[str] = ..., executor: _Optional[str] = ..., formats: _Optional[_Iterable[str]] = ..., allow: _Optional[str] = ..., budgets: _Optional[_Union[_policy_pb2.Budgets, _Mapping]] = ..., max_attempts: _Optional[int] = ..., gates: _Optional[_Iterable[str]] = ..., claim: _Optional[str] = ..., statement: _Optional[str] = ..., artifact: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
 class GetInvestigationRequest(_message.Message):
     __slots__ = ("id", "brief")
     ID_FIELD_NUMBER: _ClassVar[int]
@@ -87,18 +117,20 @@ class GetInvestigationRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., brief: _Optional[bool] = ...) -> None: ...
 
 class ListInvestigationsRequest(_message.Message):
-    __slots__ = ("workflow_id", "run_id", "page_size", "page_token", "include_archived")
+    __slots__ = ("workflow_id", "run_id", "page_size", "page_token", "include_archived", "purpose")
     WORKFLOW_ID_FIELD_NUMBER: _ClassVar[int]
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_ARCHIVED_FIELD_NUMBER: _ClassVar[int]
+    PURPOSE_FIELD_NUMBER: _ClassVar[int]
     workflow_id: str
     run_id: str
     page_size: int
     page_token: str
     include_archived: bool
-    def __init__(self, workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_archived: _Optional[bool] = ...) -> None: ...
+    purpose: str
+    def __init__(self, workflow_id: _Optional[str] = ..., run_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_archived: _Optional[bool] = ..., purpose: _Optional[str] = ...) -> None: ...
 
 class DrainInvestigationsRequest(_message.Message):
     __slots__ = ()

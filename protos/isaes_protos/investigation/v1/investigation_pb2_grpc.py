@@ -41,6 +41,11 @@ class InvestigationServiceStub:
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.EnqueueInvestigationRequest.SerializeToString,
                 response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.FromString,
                 _registered_method=True)
+        self.StartJob = channel.unary_unary(
+                '/isaes.investigation.v1.InvestigationService/StartJob',
+                request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.StartJobRequest.SerializeToString,
+                response_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.FromString,
+                _registered_method=True)
         self.ProcessInvestigation = channel.unary_unary(
                 '/isaes.investigation.v1.InvestigationService/ProcessInvestigation',
                 request_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.SerializeToString,
@@ -119,6 +124,13 @@ class InvestigationServiceServicer:
 
     def EnqueueInvestigation(self, request, context):
         """The investigation of this run under the current policy revision, queued now if there is none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartJob(self, request, context):
+        """Queues a job on an investigation under a brief that can only narrow the policy. A repeat gives the same job.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -229,6 +241,11 @@ def add_InvestigationServiceServicer_to_server(servicer, server):
                     request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.EnqueueInvestigationRequest.FromString,
                     response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.SerializeToString,
             ),
+            'StartJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartJob,
+                    request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.StartJobRequest.FromString,
+                    response_serializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.SerializeToString,
+            ),
             'ProcessInvestigation': grpc.unary_unary_rpc_method_handler(
                     servicer.ProcessInvestigation,
                     request_deserializer=isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.InvestigationId.FromString,
@@ -327,6 +344,33 @@ class InvestigationService:
             target,
             '/isaes.investigation.v1.InvestigationService/EnqueueInvestigation',
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.EnqueueInvestigationRequest.SerializeToString,
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/isaes.investigation.v1.InvestigationService/StartJob',
+            isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.StartJobRequest.SerializeToString,
             isaes__protos_dot_investigation_dot_v1_dot_investigation__pb2.Investigation.FromString,
             options,
             channel_credentials,

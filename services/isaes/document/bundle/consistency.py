@@ -14,14 +14,14 @@ from isaes.document.literals import Literal, find_literals
 from isaes.document.standing import standing_of, tried
 from isaes.document.values import Value, values_of
 from isaes.sdk.bundle import ORIGINAL
-from isaes.sdk.claim import BoundNumber, Claim, Decision
+from isaes.sdk.claim import BoundNumber, Claim, Decision, Review
 from isaes.sdk.examination import Examination
 from isaes.sdk.extraction import Extraction
 from isaes.sdk.record import sha256
 from isaes.sdk.report import FollowUp, Report
 from isaes.sdk.source import Citation
 
-Statement = Report | Claim | Decision | FollowUp
+Statement = Report | Claim | Review | Decision | FollowUp
 NAMED = 5
 """How many differences of one record are named."""
 
@@ -57,6 +57,13 @@ def against_journal(contents: Contents) -> Iterator[str]:
     stated, gains = contents.report.model_dump(mode="json", exclude={"analyses"}), contents.logbook.gains
     recorded = {f"{kind}s": gains(kind) for kind in ("claim", "citation", "decision")}
     recorded["followups"] = [child["record"] for child in gains("child")]
+    recorded["reviews"] = list({each["claim"]: each for each in gains("review")}.values())
+    if job := stated["job"]:
+        yield from _told(job["candidates"], gains("candidate"), "job.candidates", "the journal")
+        answers: list[Any] = [*gains("gate"), *(each["gate"] for each in contents.logbook.entries if "gate" in each)]
+        latest = {each["name"]: each for each in answers}
+        for gate in (each for each in job["gates"] if each["status"] != "pending"):
+            yield from _told(gate, latest.get(gate["name"]), f"gate {gate['name']}", "the journal")
     for field, entries in recorded.items():
         yield from _told(stated[field], entries, field, "the journal")
     finish = (gains("finish") or [{"summary": "", "limitations": []}])[-1]
@@ -74,6 +81,7 @@ def broken_references(report: Report) -> Iterator[str]:
     analyses = {each.id: each for each in report.analyses}
     known = {"", *analyses, *(each.id for each in report.citations), *(each.id for each in report.sources)}
     references = [(claim.id, name) for claim in report.claims for name in (*claim.analyses, *claim.citations)]
+    references += [(each.id, name) for each in report.reviews for name in (*each.analyses, *each.citations)]
     references += [("A finding", each.analysis) for each in report.findings]
     references += [("An estimate", each.analysis) for each in report.estimates]
     references += [(f"Step {each.step}", each.analysis or "") for each in report.decisions]
@@ -93,6 +101,7 @@ def broken_references(report: Report) -> Iterator[str]:
 
 def statements(report: Report) -> list[tuple[str, Statement]]:
     named: list[tuple[str, Statement]] = [("The report", report), *((each.id, each) for each in report.claims)]
+    named += [(each.id, each) for each in report.reviews]
     return named + [(f"Step {each.step}", each) for each in report.decisions] + [(f.id, f) for f in report.followups]
 
 

@@ -1,9 +1,10 @@
 """What the report concludes: the answer, verdict, results and claims, and what qualifies them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from isaes.document.bibliography import conflicts
+from isaes.document.job import Fact
 from isaes.document.manuscript.blocks import (
     TONES,
     Block,
@@ -22,7 +23,7 @@ from isaes.document.manuscript.blocks import (
     tag,
     text,
 )
-from isaes.document.outline import LEAD_INS, VERDICTS, Outline, Plate, some
+from isaes.document.outline import LEAD_INS, VERDICTS, Outline, Plate, reviews_of, some
 from isaes.document.standing import MEANINGS
 from isaes.sdk.analysis import Finding
 from isaes.sdk.claim import Claim
@@ -40,6 +41,11 @@ def answer(report: Report) -> Iterator[Paragraph]:
         yield say(bound(report.summary, report.numbers, "summary"), role="lead")
         if report.investigation:
             yield say(f"Answer by {report.investigation.investigator}.", role="note")
+
+
+def job(title: str, facts: Sequence[Fact]) -> Section:
+    lines = [say(Run(f"{name}: ", "strong"), Run(said, "code") if code else said) for name, said, code in facts]
+    return Section(title, lines)
 
 
 def verdict(contents: Outline) -> Iterator[Paragraph]:
@@ -184,6 +190,15 @@ def claim(item: Claim, report: Report) -> Iterator[Paragraph]:
             " assesses the same claim as ",
             tag(other.assessment),
             ".",
+            role="detail",
+        )
+    for review in reviews_of(item, report):
+        yield say(
+            Run(f"Review {review.id} ", "strong"),
+            tag(review.assessment),
+            Run(f" by {review.attribution}: ", "quiet"),
+            bound(review.rationale, review.numbers, "rationale"),
+            refer(*review.analyses, *review.citations),
             role="detail",
         )
     grounds = [

@@ -13,9 +13,11 @@ from isaes.sdk.numbers import format_number
 Style = Literal["plain", "strong", "code", "quiet", "pass", "warn", "fail"]
 Role = Literal["body", "lead", "item", "detail", "note", "quote", "code"]
 TONES: dict[str, Style] = {
-    **dict.fromkeys(["pass", "healthy", "supports", "finished"], "pass"),
-    **dict.fromkeys(["warn", "usable_with_caveats", "mixed", "inconclusive", "corrected"], "warn"),
-    **dict.fromkeys(["fail", "failed", "defective", "incomplete", "challenges", "blocked", "retracted"], "fail"),
+    **dict.fromkeys(["pass", "healthy", "supports", "upheld", "finished"], "pass"),
+    **dict.fromkeys(["warn", "usable_with_caveats", "mixed", "weakened", "inconclusive", "corrected"], "warn"),
+    **dict.fromkeys(
+        ["fail", "failed", "defective", "incomplete", "challenges", "refuted", "blocked", "retracted"], "fail"
+    ),
 }
 
 _UNPRINTABLE = re.compile(

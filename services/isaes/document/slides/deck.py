@@ -41,6 +41,7 @@ def render_slides(report: Report) -> bytes:
     contents = outline(report)
     deck = Deck(contents)
     deck.cover()
+    deck.section(argument.job("Result of this job", contents.job_findings))
     leading, further = argument.findings(contents)
     findings = [*leading.blocks, *argument.endings(contents)]
     deck.section(Section("Verdict and findings", findings, f"{contents.verdict[0]}. {argument.meaning(contents)}"))
@@ -58,6 +59,7 @@ def render_slides(report: Report) -> bytes:
         record.references(contents),
         record.followups(report),
         record.decisions(report),
+        argument.job("Outcomes and brief", contents.job),
         record.provenance(report),
     ):
         deck.section(section)

@@ -40,7 +40,7 @@ async def generate(case: Case, arguments: Generate) -> Done:
         source=arguments.source,
         checks_json=outline.compact([check.model_dump() for check in _checks(arguments.checks_json)]),
         earlier_sha256=case.state.analyses.values(),
-        literature_json=outline.compact(_literature(case)),
+        literature_json=outline.compact(literature_of(case)),
     )
     receipt = await case.runtime.peers.executor.generate(request, case.actor)
     analysis = await case.runtime.blobs.load(case.actor.project, receipt.analysis_sha256, Analysis)
@@ -57,7 +57,7 @@ async def generate(case: Case, arguments: Generate) -> Done:
     return Done(result, f"{analysis.id} {analysis.title}", gains, {"artifact_bytes": receipt.size})
 
 
-def _literature(case: Case) -> outline.Item:
+def literature_of(case: Case) -> outline.Item:
     citations = [
         each.model_dump(mode="json") | {"numbers": [float(number.value) for number in stated_in(each)]}
         for each in case.state.citations.values()
