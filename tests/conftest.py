@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from pathlib import Path
@@ -9,6 +10,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--servers", action="store_true", help="Keep each test's state in PostgreSQL and S3.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--servers"):
+        items[:] = [item for item in items if not item.get_closest_marker("embedded")]
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +34,8 @@ def shared():
 def program():
     """Finds a system program. Without it the test skips, unless ISAES_TEST_NO_SKIPS is set."""
 
-    def find(name, package):
-        path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    def find(name, package, folders="/usr/sbin"):
+        path = shutil.which(name) or shutil.which(name, path=folders)
         if path is None:
             stop = pytest.fail if os.environ.get("ISAES_TEST_NO_SKIPS") else pytest.skip
             stop(f"needs {name}: install {package}")
@@ -42,11 +52,38 @@ def plugins():
 
 
 @pytest.fixture(autouse=True)
-def _own_settings(monkeypatch, tmp_path_factory):
+def _own_settings(request, monkeypatch, tmp_path_factory):
     """No test sees the developer's provider or home."""
     for name in [name for name in os.environ if name.startswith(("PF_AI_", "PF_ISAES_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PF_ISAES_HOME", str(tmp_path_factory.mktemp("home")))
+    if request.config.getoption("--servers"):
+        servers = request.getfixturevalue("servers")
+        monkeypatch.setenv("PF_ISAES_DATABASE_URL", servers.database())
+        monkeypatch.setenv("PF_ISAES_BUCKET", json.dumps(servers.bucket()))
+        monkeypatch.setenv("PF_ISAES_TOKEN", "the-token-of-the-tests")
+
+
+@pytest.fixture(scope="session")
+def servers(program):
+    from tests.support.servers import servers
+
+    with servers(program) as running:
+        yield running
+
+
+@pytest.fixture
+def nats_url(request, program, tmp_path):
+    """A broker of the test's own."""
+    from tests.support.cluster import process
+    from tests.support.servers import nats_server
+
+    if request.config.getoption("--servers"):
+        broker = request.getfixturevalue("servers").nats(tmp_path)
+    else:
+        broker = nats_server(process, program("nats-server", "nats-server"), tmp_path)
+    with broker as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

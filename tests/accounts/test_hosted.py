@@ -226,6 +226,7 @@ def test_throttling_treats_known_and_unknown_names_alike(home):
     asyncio.run(story())
 
 
+@pytest.mark.embedded
 def test_a_standalone_code_works_once_and_a_new_token_ends_its_session(tmp_path):
     async def story():
         async with hosting(home=tmp_path) as lab:

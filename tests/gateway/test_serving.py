@@ -85,9 +85,9 @@ def test_work_accepted_before_a_shutdown_is_finished_after_it(tmp_path):
         )
 
 
-def test_the_gateway_runs_as_its_own_process(tmp_path, program, monkeypatch):
+def test_the_gateway_runs_as_its_own_process(tmp_path, nats_url, monkeypatch):
     monkeypatch.setenv("PF_ISAES_HOME", str(tmp_path / "home"))
-    with cluster(program("nats-server", "nats-server"), tmp_path) as addresses:
+    with cluster(nats_url, tmp_path) as addresses:
         settings = {"PF_ISAES_PEERS": json.dumps(addresses), "PF_ISAES_ACTOR_SECRET": SECRET}
         ports = {"PF_ISAES_LISTEN": "127.0.0.1:0", "PF_ISAES_REST_PORT": "0"}
         with serve(tmp_path / "home", ("service", "gateway"), **settings, **ports) as server:

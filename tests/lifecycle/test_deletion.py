@@ -10,6 +10,8 @@ from isaes.cli.client import LocalRun
 from isaes.cli.wiring import OWNER
 from isaes.runtime.catalogue import pins
 from isaes.runtime.references import Node, blob, refer
+from isaes.runtime.s3 import BucketStore
+from isaes.runtime.settings import Settings
 from isaes.runtime.stores import FolderStore
 from isaes.sdk.errors import Conflict, NotFound, StorageFailure
 from isaes.sdk.run import Manifest
@@ -34,6 +36,8 @@ def home():
 
 
 def stored():
+    if bucket := Settings().bucket:
+        return {Path(each["path"]).name for each in BucketStore(bucket)._s3.list().collect()}
     return {file.name for file in (home() / "blobs").glob("*/*/*")}
 
 
@@ -53,6 +57,7 @@ async def imported(lab, folder):
     return await lab.client.import_run(*await lab.adopt(folder))
 
 
+@pytest.mark.embedded
 async def test_all_of_a_rich_investigation_is_reachable_and_all_of_it_goes(tmp_path, bubblewrap):
     (tmp_path / "note.txt").write_text(f"The {SECRET} was held at 300 K throughout.")
     program = generate(returning("{'values': {'mean': float(data['e.csv']['E'].mean())}}"))

@@ -24,12 +24,12 @@ from tests.support.runs import drifting_run
 pytestmark = pytest.mark.anyio
 
 
-async def test_events_alone_carry_a_run_to_the_same_result(program, tmp_path):
+async def test_events_alone_carry_a_run_to_the_same_result(nats_url, tmp_path):
     path = drifting_run(tmp_path / "run")
-    async with open_lab(home=tmp_path / "embedded") as lab:
+    async with open_lab(home=tmp_path / "embedded", database_url=None, bucket=None) as lab:
         expected = await lab.report(await lab.investigate(path))
 
-    with cluster(program("nats-server", "nats-server"), tmp_path) as addresses:
+    with cluster(nats_url, tmp_path) as addresses:
         async with aclosing(GrpcChannel(addresses, ActorTokens(SECRET))) as channel, asyncio.timeout(100):
             remote = Lab(None, Client(Peers.over(channel), OWNER))
             service = remote.peers.investigation

@@ -47,6 +47,12 @@ async def crash(lab, investigation, number):
         await lab.do("process", investigation)
 
 
+async def lapse(lab):
+    """Without file locks, a dead worker's successor waits for the lease."""
+    if lab.services.runtime.settings.database_url:
+        await alter(lab, lease_until=time.time())
+
+
 async def alter(lab, **columns):
     await lab.services.runtime.database.write(lambda db: db.execute(update(investigations).values(columns)))
 
@@ -66,6 +72,7 @@ async def test_a_crash_at_any_boundary_changes_no_result(tmp_path, monkeypatch, 
             except Crash:
                 before = entries(job.id)
             ran.clear()
+            await lapse(lab)
             done = await lab.do("process", job)
             if before[-1].kind == "asked":
                 assert (done.status, done.stop_reason) == ("blocked", "uncertain_request")
@@ -84,6 +91,7 @@ async def test_a_step_is_tried_three_times_unasked(tmp_path):
         job = await lab.enqueue(healthy_run(tmp_path))
         for _ in range(3):
             await crash(lab, job, 1)
+            await lapse(lab)
         assert (await lab.do("process", job)).stop_reason == "repeated_interruption"
         assert (await lab.do("process", await lab.do("retry", job))).status == "completed"
 
@@ -108,7 +116,7 @@ async def test_interrupted_time_is_charged_and_idle_time_is_not(tmp_path, monkey
 
 @pytest.mark.parametrize("successor", ["blocked", "running"])
 async def test_a_frozen_workers_reply_settles_the_account_and_no_more(tmp_path, monkeypatch, successor):
-    monkeypatch.setattr(worker, "exclusion_for", lambda runtime: Leases())
+    monkeypatch.setattr(worker, "exclusion_for", lambda runtime: Leases(runtime.database))
     asked, thaw = asyncio.Event(), asyncio.Event()
 
     async def freeze(conversation):
@@ -167,6 +175,7 @@ def no_file_beyond(size):
         signal.signal(signal.SIGXFSZ, handler)
 
 
+@pytest.mark.embedded
 @pytest.mark.parametrize("room", [0, 60_000, 150_000, 250_000])
 async def test_a_full_disk_is_a_visible_failure_and_loses_nothing(tmp_path, room):
     async with open_lab() as lab:

@@ -32,19 +32,18 @@ def process(command, log, **settings):
 
 
 @contextmanager
-def cluster(nats_server, folder):
-    """Yields the services' addresses."""
+def cluster(nats_url, folder):
+    """Yields the services' addresses. On PostgreSQL each has a home of its own."""
     addresses = {name: f"127.0.0.1:{free_port()}" for name in SERVICES}
-    port = free_port()
     settings = {
         "PF_ISAES_PEERS": json.dumps(addresses),
-        "PF_ISAES_NATS_URL": f"nats://127.0.0.1:{port}",
+        "PF_ISAES_NATS_URL": nats_url,
         "PF_ISAES_ACTOR_SECRET": SECRET,
     }
     with ExitStack() as stack:
-        broker = [nats_server, "-js", "-a", "127.0.0.1", "-p", str(port), "-sd", str(folder / "nats")]
-        stack.enter_context(process(broker, folder / "nats.log"))
         for name, address in addresses.items():
+            if "PF_ISAES_DATABASE_URL" in os.environ:
+                settings["PF_ISAES_HOME"] = str(folder / f"{name}-home")
             stack.enter_context(
                 process([ISAES, "service", name], folder / f"{name}.log", PF_ISAES_LISTEN=address, **settings)
             )

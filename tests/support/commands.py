@@ -24,7 +24,16 @@ def launch(*arguments, **settings):
 
 
 def query(sql, home=None):
+    if url := os.environ.get("PF_ISAES_DATABASE_URL"):
+        return rows_in(url, sql)
     with closing(sqlite3.connect(Path(home or os.environ["PF_ISAES_HOME"]) / "isaes.db", timeout=30)) as database:
+        return database.execute(sql).fetchall()
+
+
+def rows_in(url, sql):
+    import psycopg
+
+    with closing(psycopg.connect(url, autocommit=True)) as database:
         return database.execute(sql).fetchall()
 
 

@@ -6,10 +6,12 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psycopg
+from psycopg.pq import PGconn, Ping
 
 from isaes.runtime.postgres import open_postgres
 from tests.support.cluster import free_port
@@ -22,7 +24,10 @@ class Databases:
     """Gives the URL of a new, empty database with a locale whose order is not that of the bytes."""
 
     def __init__(self, server_url):
-        self._url = server_url
+        self._url, deadline = server_url, time.monotonic() + 60
+        while PGconn.ping(f"{server_url}/postgres".encode()) != Ping.OK:
+            assert time.monotonic() < deadline, "PostgreSQL did not start."
+            time.sleep(0.1)
         self._run("CREATE DATABASE migrated TEMPLATE template0 ENCODING UTF8 LOCALE_PROVIDER icu ICU_LOCALE 'en'")
         open_postgres(f"{server_url}/migrated").close()
 
@@ -59,9 +64,9 @@ class LocalPostgres:
         self.process.wait()
 
     def wait(self):
-        ready = [self._command[0].with_name("pg_isready"), "-q", "-d", f"{self.url}/postgres"]
-        while subprocess.run(ready).returncode:
+        while PGconn.ping(f"{self.url}/postgres".encode()) != Ping.OK:
             assert self.process.poll() is None, self.log.read_text()
+            time.sleep(0.05)
 
 
 @contextmanager

@@ -52,6 +52,8 @@ def check_accounts(investigation, journal):
             tokens += reserved
         elif entry.kind == "replied" and entry.reply.usage:
             tokens += TOKENS_A_REPLY - reserved
+        elif entry.kind == "settled":
+            tokens += entry.charges.get("tokens", 0)
     assert usage["tokens"] == tokens
     assert investigation.attempts <= 8
     for field, limit in investigation.policy.budgets.ListFields():

@@ -17,7 +17,7 @@ KEYS = {"access_key_id": "tests", "secret_access_key": "a-secret-of-the-tests"}
 
 
 @contextmanager
-def s3_server(weed):
+def s3_server(weed, launch=process):
     """Yields a function that gives the settings of a new, empty prefix of its bucket."""
     with tempfile.TemporaryDirectory(prefix="s3-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
@@ -48,7 +48,7 @@ def s3_server(weed):
             endpoint = f"http://127.0.0.1:{ports['s3.port']}"
             return {"endpoint": endpoint, "bucket": "evidence", "prefix": secrets.token_hex(4), **KEYS}
 
-        with process(command, folder / "log") as server:
+        with launch(command, folder / "log") as server:
             deadline = time.monotonic() + 90
             while not _accepts(bucket(), folder / "s3.json"):
                 assert server.poll() is None, (folder / "log").read_text()

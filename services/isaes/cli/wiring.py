@@ -10,9 +10,11 @@ from isaes.runtime.blobs import Blobs
 from isaes.runtime.channel import SERVICES, Channel, InProcessChannel, Peers
 from isaes.runtime.egress import Egress
 from isaes.runtime.events import Dispatcher
+from isaes.runtime.patience import PatientChannel
 from isaes.runtime.records import open_records
 from isaes.runtime.service import Runtime, Servicer
 from isaes.runtime.settings import Settings
+from isaes.sdk.errors import BadInput
 from isaes.sdk.plugins import Plugins
 from isaes_protos.common.v1.common_pb2 import Actor
 
@@ -51,6 +53,10 @@ def open_runtime(
     settings: Settings, channel: Channel, plugins: Plugins | None = None, egress: Egress | None = None
 ) -> Iterator[Runtime]:
     declare_tables()
+    if not isinstance(channel, InProcessChannel):
+        if settings.database_url and not settings.bucket:
+            raise BadInput("Services on PostgreSQL share no folder for retained files; set PF_ISAES_BUCKET.")
+        channel = PatientChannel(channel)
     with open_records(settings) as (database, locks):
         blobs = Blobs(settings, database)
         yield Runtime(settings, locks, database, blobs, Peers.over(channel), plugins or Plugins(), egress or Egress())

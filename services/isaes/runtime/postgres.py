@@ -56,6 +56,8 @@ _STAMP = (
 )
 
 log = logging.getLogger(__name__)
+# The driver warns of each collision in a statement of many rows, though the error is raised and dealt with.
+logging.getLogger("psycopg").setLevel(logging.ERROR)
 
 
 def open_postgres(url: str) -> "Postgres":
