@@ -78,7 +78,6 @@ def upgrade() -> None:
         sa.Column("purpose", sa.String(), nullable=False),
         sa.Column("job_key", sa.String(), nullable=False),
         sa.Column("brief", sa.JSON(), nullable=False),
-        sa.Column("outcomes", sa.JSON(), nullable=False),
         sa.Column("run_name", sa.String(), nullable=False),
         sa.Column("report_id", sa.String(), nullable=False),
         sa.Column("view_sha256", sa.String(), nullable=False),
