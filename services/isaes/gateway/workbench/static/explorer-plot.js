@@ -26,8 +26,8 @@ export function draw(canvas, plot, picture, selected) {
   const yTicks = ticks(y, picture.y, height / 55);
   const left = Math.max(76, 32 + Math.max(0, ...yTicks.map(([, text]) => pen.measureText(text).width)));
   const frame = { x, y, left, top: MARGIN.top, hidden: 0 };
-  frame.width = width - left - MARGIN.right;
-  frame.height = height - MARGIN.top - MARGIN.bottom;
+  frame.width = Math.max(width - left - MARGIN.right, 1);
+  frame.height = Math.max(height - MARGIN.top - MARGIN.bottom, 1);
   drawAxes(pen, frame, picture, ticks(x, picture.x, frame.width / 110), yTicks, colour);
 
   pen.beginPath();
@@ -159,7 +159,8 @@ function drawLine(pen, frame, { x, y }) {
       pen.moveTo(x[first], y[first]);
       if (!Number.isFinite(x[first + 1])) alone.push(first);
     }
-    for (const row of new Set([first, Math.min(low, high), Math.max(low, high), last])) pen.lineTo(x[row], y[row]);
+    pen.lineTo(x[first], y[first]);
+    if (last > first) for (const row of [Math.min(low, high), Math.max(low, high), last]) pen.lineTo(x[row], y[row]);
     first = last;
   }
   pen.stroke();

@@ -49,7 +49,8 @@ export class Scale {
   #fit(series) {
     let [low, high] = [Infinity, -Infinity];
     for (const values of series) {
-      for (const value of values) {
+      for (let row = 0; row < values.length; row++) {
+        const value = values[row];
         if (!Number.isFinite(value) || (this.log && value <= 0)) continue;
         if (value < low) low = value;
         if (value > high) high = value;
