@@ -48,7 +48,7 @@ images: worker-image
 
 # Each needs root, and starts real servers in a network namespace of its own. See docs/cluster.md.
 test-compose test-kubernetes: test-%: $(READY)
-	unshare --mount tests/deploy/images $(ENGINE)
+	unshare --mount tests/deploy/images $(ENGINE) $*
 	ISAES_TEST_ENGINE=$(abspath $(ENGINE)) ISAES_TEST_NO_SKIPS=1 unshare --net --pid --mount-proc --kill-child \
 		sh -c '$(BIN)/pytest tests/deploy/real_$*.py; exit $$?'
 
