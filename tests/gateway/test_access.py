@@ -139,6 +139,8 @@ def test_a_viewer_reads_and_does_no_more(world, route):
         statuses = {status for _, status, _ in answers(world, "viewer", route, [way], most)}
         if route.access > VIEWER:
             assert statuses == {403}
+        elif "session_id" in route.variables:
+            assert statuses == {404}  # A discussion is private to whoever began it.
         elif route.verb == "GET":
             # Also shows that the requests which others were refused do reach a real record.
             assert 200 in statuses

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.prompt import first_request, runs
 from isaes.cli.wiring import OWNER
 from isaes.document.binding import bind
-from isaes.investigation.asking import NUDGE
+from isaes.investigation.briefing import NUDGE
 from isaes.investigation.outline import compact
 from isaes.investigation.tokens import estimate
 from isaes.investigation.worker import Workers
