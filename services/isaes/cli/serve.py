@@ -10,10 +10,11 @@ from isaes.cli.cluster import stop_signal
 from isaes.cli.wiring import embedded
 from isaes.gateway.door import Door
 from isaes.gateway.server import Addresses, listening
-from isaes.policy.standalone import owner_token
+from isaes.policy.standalone import OWNER, owner_token
 from isaes.runtime.rpc import ActorTokens, GrpcChannel
 from isaes.runtime.settings import Settings, load_settings
 from isaes.sdk.errors import BadInput
+from isaes_protos.accounts.v1.accounts_pb2 import Nothing
 
 
 def serve_command(host: str, port: int, grpc_port: int | None) -> None:
@@ -31,6 +32,11 @@ async def _serve(settings: Settings, host: str, port: int, grpc_port: int | None
             work = [services.dispatcher.run(), *(each.supervise() for each in services.servicers.values())]
             background = [tasks.create_task(each) for each in work]
             _announce(addresses, host)
+            if not settings.hosted:
+                code = (await door.peers.accounts.create_sign_in_code(Nothing(), OWNER)).code
+                print(
+                    f"Open the workbench (once, within ten minutes): {addresses.rest}/sign-in?code={code}", flush=True
+                )
             gc.freeze()
             await stopping.wait()
             print("Stopping: calls in progress will finish first.", file=sys.stderr)

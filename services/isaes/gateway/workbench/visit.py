@@ -26,9 +26,9 @@ HEADERS = responses.HEADERS | {
 }
 NOTICE_COOKIE = "isaes_notice"
 TONES = {
-    "pass": ("pass", "completed", "active", "on", "supports"),
-    "warn": ("warn", "blocked", "paused", "interrupted", "budget_exhausted", "mixed"),
-    "fail": ("fail", "failed", "challenges"),
+    "pass": ("pass", "healthy", "completed", "active", "on", "supports"),
+    "warn": ("warn", "usable_with_caveats", "blocked", "paused", "interrupted", "budget_exhausted", "mixed"),
+    "fail": ("fail", "defective", "incomplete", "failed", "challenges"),
     "busy": ("queued", "running"),
 }
 
@@ -107,6 +107,7 @@ def templates() -> Environment:
     )
     environment.globals["api"] = api
     environment.filters |= {"when": _when, "size": _size, "tag": _tag, "commas": "{:,}".format, "parsed": _parsed}
+    environment.filters["literal"] = lambda value: json.dumps(value, ensure_ascii=False)
     return environment
 
 
