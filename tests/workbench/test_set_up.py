@@ -65,7 +65,7 @@ def test_the_printed_link_signs_in_once_and_the_example_is_investigated(open_pag
     runs = page.get_by_role("region", name="Runs")
     expect(runs).to_contain_text("defective")
     expect(runs.get_by_role("link", name="Completed")).to_be_visible()
-    expect(page.get_by_text("Nothing leaves this installation.", exact=True)).to_be_visible()
+    expect(page.get_by_text("send nothing out of this installation")).to_be_visible()
     audit(page, "example")
 
 
@@ -112,7 +112,7 @@ def test_set_it_up_by_keyboard_and_close_the_browser(open_page, owner, audit):
     page = open_page()
     page.goto(here)
     sweep = page.get_by_role("list", name="Sweep over dt").get_by_role("listitem")
-    expect(sweep).to_have_text([re.compile(r"dt = 0.01\s*(?!\s|defective)"), re.compile(r"dt = 0.1\s*defective")])
+    expect(sweep).to_have_text([re.compile(r"dt = 0.01\s*(healthy|usable)"), re.compile(r"dt = 0.1\s*defective")])
     audit(page, "sweep")
     press(page, page.get_by_role("region", name="Retained investigations").get_by_role("link").first)
     expect(page).to_have_url(re.compile("/investigations/inv"))
