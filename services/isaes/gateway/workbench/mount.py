@@ -16,6 +16,12 @@ from isaes.sdk.errors import NotFound
 SECTIONS = (
     "sign_in",
     "workflows",
+    "runs",
+    "records",
+    "investigations",
+    "account",
+    "administration",
+    "documentation",
 )
 """The modules of this package that have `pages`."""
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
