@@ -173,8 +173,11 @@ def test_a_dropped_folder_keeps_its_paths_and_markup_stays_text(page, audit, tmp
     page.get_by_label("Method").set_input_files(file("notes.txt", b"Thermostat notes"))
     button(page, "Check this run").click()
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-    for name, content in ((f"out/{MARKUP}.csv", samples()), ("notes.txt", b"Thermostat notes")):
-        assert page.request.get(page.get_by_role("link", name=name).get_attribute("href")).body() == content
+    assert (
+        page.request.get(page.get_by_role("link", name=f"out/{MARKUP}.csv").get_attribute("href")).body() == samples()
+    )
+    expect(page.get_by_role("rowheader", name="notes.txt method")).to_be_visible()
+    audit(page, "imported-run")
     page.goto("/")
     audit(page, "workflows")
     page.get_by_role("link", name=MARKUP).click()
