@@ -1,20 +1,23 @@
 """`make test-kubernetes`: the manifests and the sandbox on a real API server and kubelet, in a network namespace."""
 
 import json
+import secrets
 import shutil
 import socket
 import subprocess
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing
 
 import pytest
+from cryptography.fernet import Fernet
 
 from isaes.executor.pool import Pool
+from isaes.runtime.channel import SERVICES
 from isaes.sdk.errors import NoSandbox
 from isaes_plugins.sandboxes.kubernetes import job_for
 from isaes_plugins.sandboxes.kubernetes_api import ACCOUNT
 from tests.conftest import ROOT
 from tests.deploy.node import kubernetes
-from tests.deploy.story import ADDRESS, run
+from tests.deploy.story import ADDRESS, check_bundle, first_user, run, scripted_model, submit_by_grpc
 from tests.sandboxes.test_contract import (  # noqa: F401 - what every sandbox must do
     job,
     test_a_broken_limit_is_named_and_the_next_job_succeeds,
@@ -129,3 +132,71 @@ async def test_a_runtime_class_is_asked_for_and_no_job_is_left(pool, monkeypatch
     assert run(*classes) == "firm"
     await pool.aclose()
     assert eventually(lambda: run(*classes) == "")
+
+
+def test_the_manifests_run_and_lead_to_a_verified_bundle(cluster, tmp_path):
+    """The overlay of docs/cluster.md, changed for one small node that has no DNS."""
+    addresses = {name: f"10.92.0.{number}" for number, name in enumerate((*SERVICES, "gateway"), 10)}
+    peers = json.dumps({name: f"{addresses[name]}:50051" for name in SERVICES})
+
+    def change(target, path, value):
+        return {"target": target, "patch": json.dumps([{"op": "add", "path": path, "value": value}])}
+
+    def secret(name, settings):
+        return {"name": name, "namespace": "isaes", "literals": [f"{key}={settings[key]}" for key in settings]}
+
+    shutil.copytree(MANIFESTS, tmp_path / "base")
+    with ExitStack() as stack:
+        keys = stack.enter_context(scripted_model()) | {"PF_ISAES_ENCRYPTION_KEYS": Fernet.generate_key().decode()}
+        overlay = {
+            "resources": ["base", "stores.json"],
+            "configMapGenerator": [secret("isaes", {"PF_ISAES_PEERS": peers}) | {"behavior": "merge"}],
+            "secretGenerator": [
+                secret("isaes-actor", {"PF_ISAES_ACTOR_SECRET": secrets.token_hex()}),
+                secret("isaes-stores", write_stores(tmp_path / "stores.json")),
+                secret("isaes-keys", keys),
+            ],
+            "patches": [
+                *(change({"kind": "Service", "name": name}, "/spec/clusterIP", addresses[name]) for name in addresses),
+                change({"kind": "HorizontalPodAutoscaler"}, "/spec/minReplicas", 1),
+                change({"kind": "Deployment"}, "/spec/template/spec/containers/0/resources/requests/cpu", "100m"),
+            ],
+        }
+        (tmp_path / "kustomization.yaml").write_text(json.dumps(overlay))
+        kubectl = ("kubectl", "--namespace=isaes")
+        run("kubectl", "apply", "--kustomize", tmp_path)
+        stack.callback(lambda: print(run(*kubectl, "get", "pods"), run(*kubectl, "logs", "--selector=app", "--prefix")))
+        run(*kubectl, "wait", "--for=condition=Available", "deployments", "--all", "--timeout=420s")
+        token = first_user(*kubectl, "exec", "--stdin", "deployment/policy", "--", "isaes", "admin")
+        check_bundle(submit_by_grpc(f"{addresses['gateway']}:8041", token, tmp_path), "kubernetes")
+
+
+def write_stores(file):
+    """PostgreSQL, NATS and S3 in one pod, at the node's address. Gives their settings."""
+    password = secrets.token_hex()
+    keys = [{"accessKey": "isaes", "secretKey": password}]
+    s3 = json.dumps({"identities": [{"name": "isaes", "actions": ["Admin"], "credentials": keys}]})
+    script = f"""PATH=/usr/local/bin:/usr/sbin:/usr/bin
+        cd /tmp; echo {password} >password; echo '{s3}' >s3.json; mkdir s3
+        nats-server --jetstream --store_dir nats --auth {password} &
+        weed server -dir=s3 -ip=127.0.0.1 -master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=256 \
+            -volume.max=32 -s3 -s3.ip.bind={ADDRESS} -s3.port.iceberg=0 -s3.config=s3.json &
+        (until wget -qO- {ADDRESS}:8333/healthz; do sleep 1; done
+            echo s3.bucket.create -name evidence | weed shell -master 127.0.0.1:9333) &
+        initdb --encoding UTF8 --auth scram-sha-256 --pwfile password data
+        echo host all all all scram-sha-256 >>data/pg_hba.conf
+        exec postgres -D data -h {ADDRESS} -k /tmp -c max_connections=300"""
+    # The stand-in for every public image lies beneath this one.
+    container = {"name": "stores", "image": "pause", "imagePullPolicy": "Never"}
+    container |= {
+        "command": ["/sbin/runuser", "-u", "postgres", "--", "sh", "-c", script],
+        "securityContext": {"runAsUser": 0},
+    }
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "stores", "namespace": "default"}}
+    file.write_text(json.dumps(pod | {"spec": {"hostNetwork": True, "containers": [container]}}))
+    bucket = {"endpoint": f"http://{ADDRESS}:8333", "bucket": "evidence", "access_key_id": "isaes"}
+    return {
+        "PF_ISAES_DATABASE_URL": f"postgresql://postgres:{password}@{ADDRESS}/postgres",
+        "PF_ISAES_NATS_URL": f"nats://{password}@{ADDRESS}:4222",
+        "PF_ISAES_BUCKET": json.dumps(bucket | {"secret_access_key": password}),
+    }
