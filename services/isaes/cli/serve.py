@@ -5,32 +5,43 @@ import gc
 import logging
 import sys
 from contextlib import aclosing
+from functools import partial
 
 from isaes.cli.cluster import stop_signal
+from isaes.cli.monitor import Monitor, answers
 from isaes.cli.wiring import embedded
 from isaes.gateway.door import Door
+from isaes.gateway.health import check_ready
 from isaes.gateway.server import Addresses, listening
 from isaes.policy.standalone import OWNER, owner_token
+from isaes.runtime.logs import log_as_json
+from isaes.runtime.metrics import MeasuredChannel
+from isaes.runtime.peer_tls import peer_tls
 from isaes.runtime.rpc import ActorTokens, GrpcChannel
 from isaes.runtime.settings import Settings, load_settings
+from isaes.runtime.tracing import export_to
 from isaes.sdk.errors import BadInput
 from isaes_protos.accounts.v1.accounts_pb2 import Nothing
 
 
 def serve_command(host: str, port: int, grpc_port: int | None) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    asyncio.run(_serve(load_settings(), host, port, grpc_port))
+    settings = load_settings()
+    log_as_json("serve", settings, logging.WARNING)
+    with export_to(settings.trace_collector, "serve"):
+        asyncio.run(_serve(settings, host, port, grpc_port))
 
 
 async def _serve(settings: Settings, host: str, port: int, grpc_port: int | None) -> None:
     stopping = stop_signal()
-    async with embedded(settings) as services:
+    monitor = Monitor(stopping)
+    async with monitor.listening(settings.monitor_listen), embedded(settings) as services:
         if not settings.hosted:
             owner_token(settings)
-        door = Door(services.channel, settings)
+        door = Door(MeasuredChannel(services.channel), settings)
         async with listening(door, settings, host, port, grpc_port) as addresses, asyncio.TaskGroup() as tasks:
             work = [services.dispatcher.run(), *(each.supervise() for each in services.servicers.values())]
             background = [tasks.create_task(each) for each in work]
+            monitor.check, monitor.census = partial(answers, services.runtime.database), services.runtime.database
             _announce(addresses, host)
             if not settings.hosted:
                 code = (await door.peers.accounts.create_sign_in_code(Nothing(), OWNER)).code
@@ -52,12 +63,16 @@ async def run_gateway(settings: Settings, tokens: ActorTokens) -> None:
     if not port.isdecimal() or int(port) > 65535:
         raise BadInput(f"PF_ISAES_LISTEN must be HOST:PORT, not {settings.listen!r}.")
     stopping, host = stop_signal(), host.strip("[]")
+    monitor = Monitor(stopping)
     async with (
-        aclosing(GrpcChannel(settings.peers, tokens)) as channel,
-        listening(Door(channel, settings), settings, host, settings.rest_port, int(port)) as addresses,
+        monitor.listening(settings.monitor_listen),
+        aclosing(GrpcChannel(settings.peers, tokens, peer_tls(settings))) as channel,
     ):
-        _announce(addresses, host)
-        await stopping.wait()
+        door = Door(MeasuredChannel(channel), settings)
+        async with listening(door, settings, host, settings.rest_port, int(port)) as addresses:
+            monitor.check = partial(check_ready, door)
+            _announce(addresses, host)
+            await stopping.wait()
 
 
 def _announce(addresses: Addresses, host: str) -> None:

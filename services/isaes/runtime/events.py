@@ -3,15 +3,30 @@
 import asyncio
 import logging
 import os
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from google.protobuf.message import Message
-from sqlalchemy import Column, Connection, Float, LargeBinary, Row, String, Table, delete, insert, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    Float,
+    Integer,
+    LargeBinary,
+    Row,
+    String,
+    Table,
+    delete,
+    insert,
+    select,
+    update,
+)
 
 from isaes.runtime.database import Database, metadata, new_id, timestamp
 from isaes.runtime.kinds import part_of
+from isaes.runtime.tracing import span, traceparent
 from isaes.sdk.errors import IsaesError
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import InvestigationQueued
@@ -29,6 +44,7 @@ Handlers = Mapping[type[Message], Callable[[Any, Actor], Awaitable[None]]]
 
 POLL_SECONDS = 0.05
 RETRY_SECONDS = 5
+LONGEST_BACK_OFF_SECONDS = 300
 LEFT_BEHIND = timedelta(minutes=1)
 RUNS_AT_ONCE = 16
 
@@ -44,6 +60,9 @@ outbox = Table(
     Column("payload", LargeBinary, nullable=False),
     Column("created_at", String, nullable=False),
     Column("publish_after", Float, nullable=False, index=True),
+    Column("owner", String, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("trace", String, nullable=False),
 )
 
 
@@ -57,6 +76,9 @@ def emit(connection: Connection, event: Message, actor: Actor, run_id: str) -> N
             payload=event.SerializeToString(),
             created_at=timestamp(),
             publish_after=0,
+            owner=actor.project,
+            failures=0,
+            trace=traceparent(),
         )
     )
 
@@ -83,6 +105,7 @@ class Dispatcher:
         def waiting(connection: Connection) -> list[str]:
             before = max(started_at, (datetime.now(UTC) - LEFT_BEHIND).strftime("%Y-%m-%dT%H:%M:%S"))
             due = column.id.startswith(f"{_own_prefix()}-") | (column.created_at < before)
+            due &= column.run_id.not_in(select(column.run_id).where(column.publish_after > time.time()))
             return list(connection.scalars(select(column.run_id).where(due).order_by(column.created_at)))
 
         async def drain(run_id: str) -> None:
@@ -120,5 +143,13 @@ class Dispatcher:
 
     async def _handle(self, event: Row[Any]) -> None:
         kind, handler = self._consumers[event.subject]
-        await handler(kind.FromString(event.payload), Actor.FromString(event.actor))
+        try:
+            with span(event.subject, event.trace, run_id=event.run_id):
+                await handler(kind.FromString(event.payload), Actor.FromString(event.actor))
+        except Exception:
+            pause = min(2**event.failures, LONGEST_BACK_OFF_SECONDS)
+            later = update(outbox).filter_by(id=event.id)
+            later = later.values(failures=event.failures + 1, publish_after=time.time() + pause)
+            await self._database.write(lambda connection: connection.execute(later))
+            raise
         await self._database.write(lambda connection: connection.execute(delete(outbox).where(outbox.c.id == event.id)))

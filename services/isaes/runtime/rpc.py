@@ -1,5 +1,7 @@
 """Services over gRPC: deadlines, a signed actor on every call, and errors that arrive as they were raised."""
 
+import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
@@ -11,7 +13,11 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
+from isaes.runtime import metrics
 from isaes.runtime.channel import SERVICES, implementation
+from isaes.runtime.logs import investigation_id
+from isaes.runtime.peer_tls import PeerTls
+from isaes.runtime.tracing import span, traceparent
 from isaes.sdk.errors import (
     BadInput,
     Conflict,
@@ -41,7 +47,30 @@ CODES: dict[type[IsaesError], grpc.StatusCode] = {
 TOKEN_SECONDS = 120
 QUICK_SECONDS = 60
 SLOW_SECONDS = 3600
-OPTIONS = [("grpc.max_receive_message_length", 32 << 20), ("grpc.max_reconnect_backoff_ms", 2000)]
+OPTIONS: list[tuple[str, Any]] = [
+    ("grpc.max_receive_message_length", 32 << 20),
+    # Pings find a peer that has frozen or lost its network, long before a slow call's deadline would.
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+CLIENT_OPTIONS = [
+    *OPTIONS,
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.max_reconnect_backoff_ms", 2000),
+    ("grpc.dns_min_time_between_resolutions_ms", 2000),
+    ("grpc.enable_http_proxy", 0),
+]
+SERVER_OPTIONS = [
+    *OPTIONS,
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+    # A client looks up the name again only when a connection ends, and so finds new replicas. Its calls go on.
+    ("grpc.max_connection_age_ms", 120_000),
+    ("grpc.so_reuseport", 0),
+]
+
+log = logging.getLogger(__name__)
 
 
 class ActorTokens:
@@ -63,17 +92,24 @@ class ActorTokens:
 
 
 class GrpcChannel:
-    def __init__(self, addresses: Mapping[str, str], tokens: ActorTokens) -> None:
-        self._channels = {name: grpc.aio.insecure_channel(address, OPTIONS) for name, address in addresses.items()}
+    def __init__(self, addresses: Mapping[str, str], tokens: ActorTokens, tls: PeerTls | None = None) -> None:
+        self._channels = {
+            name: grpc.aio.secure_channel(at, tls.client, [*CLIENT_OPTIONS, ("grpc.ssl_target_name_override", name)])
+            if tls
+            else grpc.aio.insecure_channel(at, CLIENT_OPTIONS)
+            for name, at in addresses.items()
+        }
         self._tokens = tokens
 
     async def call(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> Message:
+        await self._reach(service)
         with _raised_again(service):
             return cast(Message, await self._start(service, method, request, actor))
 
     async def stream(
         self, service: str, method: MethodDescriptor, request: Any, actor: Actor
     ) -> AsyncIterator[Message]:
+        await self._reach(service)
         with _raised_again(service):
             async for response in self._start(service, method, request, actor):
                 yield response
@@ -82,9 +118,17 @@ class GrpcChannel:
         for channel in self._channels.values():
             await channel.close()
 
-    def _start(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> Any:
+    async def _reach(self, service: str) -> None:
+        """Waits for a replica before the actor is signed, since the token could expire in a long outage."""
         if service not in self._channels:
             raise Unavailable(f"PF_ISAES_PEERS has no address for the {service} service.")
+        try:
+            async with asyncio.timeout(QUICK_SECONDS):
+                await self._channels[service].channel_ready()
+        except TimeoutError:
+            raise Unavailable(f"The {service} service could not be reached in {QUICK_SECONDS} s.") from None
+
+    def _start(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> Any:
         invoke = getattr(self._channels[service], _shape(method))(
             f"/{method.containing_service.full_name}/{method.name}",
             request_serializer=GetMessageClass(method.input_type).SerializeToString,
@@ -92,27 +136,36 @@ class GrpcChannel:
         )
         return invoke(
             request,
-            metadata=[("isaes-actor", self._tokens.sign(actor, service))],
+            metadata=[
+                ("isaes-actor", self._tokens.sign(actor, service)),
+                ("isaes-investigation", investigation_id.get()),
+                ("traceparent", traceparent()),
+            ],
             timeout=QUICK_SECONDS if method.name.startswith(("Get", "List", "Set")) else SLOW_SECONDS,
-            wait_for_ready=True,
         )
 
 
 @asynccontextmanager
-async def serving(name: str, servicer: object, address: str, tokens: ActorTokens) -> AsyncIterator[None]:
-    server = grpc.aio.server(options=OPTIONS)
+async def serving(
+    name: str, servicer: object, address: str, tokens: ActorTokens, tls: PeerTls | None = None, grace_seconds: int = 10
+) -> AsyncIterator[None]:
+    """On leaving, new calls go to other replicas, and those in progress get `grace_seconds` to finish."""
+    server = grpc.aio.server(options=SERVER_OPTIONS)
     for contract in SERVICES[name]:
         handlers = {method.name: _handler(name, servicer, method, tokens) for method in contract.methods}
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(contract.full_name, handlers)])
     try:
-        server.add_insecure_port(address)
+        if tls:
+            server.add_secure_port(address, tls.server)
+        else:
+            server.add_insecure_port(address)
     except RuntimeError as error:
         raise BadInput(f"The {name} service cannot listen on {address}; check PF_ISAES_LISTEN.") from error
     await server.start()
     try:
         yield
     finally:
-        await server.stop(grace=10)
+        await server.stop(grace_seconds)
 
 
 def _handler(name: str, servicer: object, method: MethodDescriptor, tokens: ActorTokens) -> Any:
@@ -120,10 +173,21 @@ def _handler(name: str, servicer: object, method: MethodDescriptor, tokens: Acto
 
     @asynccontextmanager
     async def caller(context: Any) -> AsyncIterator[Actor]:
+        sent = dict(context.invocation_metadata())
         try:
-            yield tokens.verify(dict(context.invocation_metadata()).get("isaes-actor", ""), name)
+            with metrics.timed(metrics.calls, name, method.name):
+                actor = tokens.verify(sent.get("isaes-actor", ""), name)
+                investigation_id.set(sent.get("isaes-investigation", ""))
+                with span(f"{name}/{method.name}", sent.get("traceparent", "")):
+                    yield actor
         except IsaesError as error:
             await context.abort(code_of(error), str(error))
+        except Exception as error:
+            # Told apart from an outage, so that the caller does not try it again.
+            log.exception("%s failed.", method.name)
+            await context.abort(
+                CODES[IsaesError], f"{type(error).__name__} was raised; the {name} log has the details."
+            )
 
     async def answer(request: Any, context: Any) -> Any:
         async with caller(context) as actor:

@@ -1,13 +1,28 @@
 """Settings come from the environment, then from one file: PF_ISAES_SETTINGS, or `settings.env` in the home."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from isaes.sdk.errors import BadInput, explain
 from isaes.sdk.provider import Effort, Price
+
+SECRETS = (
+    "PF_AI_API_KEY",
+    "PF_ISAES_ACTOR_SECRET",
+    "PF_ISAES_BUCKET",
+    "PF_ISAES_DATABASE_URL",
+    "PF_ISAES_ENCRYPTION_KEYS",
+    "PF_ISAES_NATS_URL",
+    "PF_ISAES_OPENALEX_KEY",
+    "PF_ISAES_PROJECT_BUCKETS",
+    "PF_ISAES_TOKEN",
+)
+"""Each may be given as NAME_FILE instead, which keeps it out of the environment."""
 
 
 class Bucket(BaseModel):
@@ -77,6 +92,27 @@ class Settings(BaseSettings):
     peers: dict[str, str] = {}
     nats_url: SecretStr | None = None
     actor_secret: SecretStr | None = Field(None, min_length=32)
+    peer_cert: Path | None = None
+    peer_key: Path | None = None
+    peer_ca: Path | None = None
+    events_at_once: int = Field(16, ge=1)
+    investigations_at_once: int = Field(500, ge=1)
+
+    monitor_listen: str | None = Field(None, pattern=r"^\S+:[0-9]{1,5}$")
+    trace_collector: str | None = Field(None, pattern=r"^https?://\S+$")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: Any,
+        env_settings: Any,
+        dotenv_settings: Any,
+        file_secret_settings: Any,
+    ) -> tuple[Any, ...]:
+        for source in (env_settings, dotenv_settings):
+            source.env_vars = {**source.env_vars, **_from_files(source.env_vars)}
+        return init_settings, env_settings, dotenv_settings
 
     @field_validator("openalex_key")
     @classmethod
@@ -89,6 +125,24 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+
+def _from_files(given: Mapping[str, str | None]) -> dict[str, str]:
+    found = {}
+    for name in SECRETS:
+        if not (file := given.get(f"{name}_FILE".lower())):
+            continue
+        if given.get(name.lower()):
+            raise BadInput(f"Both {name} and {name}_FILE are set; keep one.")
+        try:
+            found[name.lower()] = Path(file).expanduser().read_text("utf-8-sig").strip()
+        except (OSError, UnicodeError) as error:
+            # Without the path, in case it is the secret itself, put in the wrong setting.
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            raise BadInput(f"The file that {name}_FILE names cannot be read: {cause}.") from None
+        if not found[name.lower()]:
+            raise BadInput(f"{name}_FILE names {file}, which is empty.")
+    return found
 
 
 def load_settings() -> Settings:

@@ -137,6 +137,9 @@ def upgrade() -> None:
         sa.Column("payload", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
         sa.Column("publish_after", sa.Float(), nullable=False),
+        sa.Column("owner", sa.String, nullable=False),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("trace", sa.String, nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
     )
     op.create_index(op.f("ix_outbox_publish_after"), "outbox", ["publish_after"], unique=False)
