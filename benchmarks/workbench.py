@@ -33,7 +33,7 @@ def main() -> None:
             "The workflow": f"/workflows/{run['workflow_id']}",
             "Retained investigations": "/investigations",
             "An investigation": f"/investigations/{investigation}",
-            "An analysis with its figure": f"/investigations/{investigation}/analyses/A1",
+            "An analysis with its figure": f"/investigations/{investigation}/analyses/A2",
             "Reports": "/reports",
             "Account": "/account",
             "Administration": "/administration",

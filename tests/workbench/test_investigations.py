@@ -32,8 +32,12 @@ def render(data, result):
     axes.hist(data["orbit.csv"]["energy"])
     return figure
 """
-CLAIM = {"claim": f"The energy changes by {{{{A3.change}}}}. {MARKUP}", "assessment": "supports"}
-CLAIM |= {"rationale": "The first and last rows differ, as the paper expects.", "analyses": ["A3"], "citations": ["Q1"]}
+CLAIM = {"claim": f"The energy changes by {{{{A4.change}}}}. {MARKUP}", "assessment": "supports"}
+CLAIM |= {
+    "rationale": "The first and last rows differ, as the paper expects.",
+    "analyses": ["A4", "A2"],
+    "citations": ["Q1"],
+}
 turns = []
 """What the model says next. An Event holds its answer back until it is set."""
 
@@ -72,6 +76,7 @@ def test_evidence_is_readable_while_the_work_goes_on(owner, page, audit):
     workflow = open_workflow(owner, "orbit", **allowed)
     files = {path.name: path.read_bytes() for path in Path("examples/orbit/run").glob("*.*")}
     version = ok(upload(owner, workflow, files, "versions"))
+    ok(owner.post(f"{WORKFLOWS}/versions/{version['id']}/activate"))
     parts = [*(("file", each) for each in files.items()), ("material", ("paper.pdf", PAPER))]
     run = ok(owner.post(f"{WORKFLOWS}/{workflow}/runs", files=parts, data={"version_id": version["id"]}))
     investigation = started(owner, run)
@@ -99,10 +104,10 @@ def test_evidence_is_readable_while_the_work_goes_on(owner, page, audit):
     evidence = f"{INVESTIGATIONS}/{investigation}/evidence"
     assert owner.get(f"{evidence}/S1.original").content == PAPER
     digest = ok(owner.get(evidence))["conclusions"]["sources"][0]["sha256"]
-    for name in (digest, "S1-2.png", "S2.json", "A3-0.png", "A3.original", "A999.json"):
+    for name in (digest, "S1-2.png", "S2.json", "A4-0.png", "A4.original", "A999.json"):
         assert owner.get(f"{evidence}/{name}").status_code == 404
 
-    page.goto(f"/investigations/{investigation}/analyses/A1")
+    page.goto(f"/investigations/{investigation}/analyses/A2")
     expect(page.locator("figure svg").first).to_be_visible()
     audit(page, "analysis")
 
@@ -131,7 +136,7 @@ def test_a_stop_says_what_to_do_and_the_controls_do_it(owner, page, audit):
     page.goto(f"/investigations?workflow_id={workflow}")
     page.get_by_role("link", name=MARKUP).press("Enter")
     expect(page.locator("#standing")).to_contain_text("then choose Retry investigation.")
-    expect(page.locator("#downloads")).to_contain_text("Partial report")
+    expect(page.locator("#downloads")).to_contain_text("Partial report Web page")
     audit(page, "investigation-blocked")
 
     page.get_by_role("button", name="Retry investigation").press("Enter")

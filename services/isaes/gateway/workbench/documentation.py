@@ -38,8 +38,8 @@ async def contents(visit: Visit) -> Response:
     words = visit.query.get("q", "").casefold().split()
     texts = {name: text for name, text in _texts().items() if all(word in text.casefold() for word in words)}
     found = sorted(texts, key=lambda name: -sum(texts[name].casefold().count(word) for word in words))
-    outlines = {name: re.findall(r"(?m)^## (.+)", texts[name].replace("`", "")) for name in found}
-    return visit.render("documentation.html", titles=_titles(), topic=None, outlines=outlines)
+    openings = {name: _opening(texts[name]) for name in found}
+    return visit.render("documentation.html", titles=_titles(), topic=None, openings=openings)
 
 
 @pages.get("/docs/{name}")
@@ -64,6 +64,12 @@ def _texts() -> dict[str, str]:
 
 def _titles() -> dict[str, str]:
     return {name: text.partition("\n")[0].lstrip("# ").replace("`", "") for name, text in _texts().items()}
+
+
+def _opening(text: str) -> str:
+    """The first paragraph, without its markup."""
+    paragraph = next((each for each in text.split("\n\n") if re.match(r"`?\w", each)), "")
+    return re.sub(r"\]\(.*?\)|[`*\[]", "", paragraph)
 
 
 def _pictures() -> dict[str, Path]:
