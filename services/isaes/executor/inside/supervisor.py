@@ -175,9 +175,9 @@ def drain(logs: dict[int, bytearray], others: list[int]) -> bool:
 
 def check_processes(profile: dict[str, Any]) -> None:
     """A resource limit binds one process; this binds their sum."""
-    ours = ("1", str(os.getpid()))
+    ours = {"1", str(os.getpid())}
     others = [path for path in Path("/proc").iterdir() if path.name.isdigit() and path.name not in ours]
-    if len(others) + 1 >= profile["processes"]:
+    if len(others) + len(ours) >= profile["processes"]:
         raise Ended("processes", "")
     resident = {path: kilobytes(path / "status", "RssAnon:", "RssShmem:") for path in others}
     # Forked processes share pages. Counting those once is slow, so it is done only where it could matter.
