@@ -66,12 +66,14 @@ def ask(page, question):
 def test_the_researcher_workflow_by_keyboard(page, owner, audit, tmp_path):
     press(page, "Reports", "link")
     expect(page.get_by_text("There is no report yet")).to_be_visible()
-    report = drifting_report(owner, "drift", tmp_path)
+    press(page, "My workflows", "link")
+    page.get_by_label("Choose a folder").set_input_files(drifting_run(tmp_path / "drift"))
+    press(page, "Check this run")
+    press(page, "Open the report", "link")
+    (report,) = ok(owner.get(REPORTS))["reports"]
     here = f"{REPORTS}/{report['id']}"
     original = owner.get(f"{here}/artifacts/report.json")
     failed = ok(original)["findings"][0]
-    page.reload()
-    press(page, "drift", "link")
     expect(page.locator(".verdict")).to_have_text("Defective")
     expect(page.locator(".findings li").first).to_contain_text(failed["summary"])
 
@@ -197,11 +199,13 @@ def test_linked_plots_are_saved_and_restored_exactly(page, open_page, owner, aud
 
     tab_to(first.get_by_label("y log")).press("Space")
     expect(first).to_contain_text("1 not drawn")
-    tab_to(first.get_by_label("x from")).type("999.5\t1099.5\t")
+    keyboard = tab_to(first.get_by_label("x from"))
+    for end in ("999.5", "1099.5"):
+        keyboard.type(end)
+        keyboard.press("Tab")
     expect(second.get_by_label("x to")).to_have_value("1099.5")
     assert not second.locator("canvas").evaluate(MARKED_PIXELS)
-    keyboard = tab_to(second.locator("canvas"))
-    keyboard.press("s")
+    tab_to(second.locator("canvas")).press("s")
     ids = page.get_by_label("Selected observation ids")
     expect(ids).to_have_value("1000-1099")
     assert first.locator("canvas").evaluate(MARKED_PIXELS)
