@@ -22,6 +22,10 @@ SECTIONS = (
     "account",
     "administration",
     "documentation",
+    "reports",
+    "proposals",
+    "discussions",
+    "explorer",
 )
 """The modules of this package that have `pages`."""
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
