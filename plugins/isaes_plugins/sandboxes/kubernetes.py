@@ -75,7 +75,7 @@ class Kubernetes:
         while time.monotonic() < deadline:
             for pod in await self._api.items("pods", labelSelector=f"job-name={name}"):
                 status = pod["status"]
-                state = next((each["state"] for each in status.get("containerStatuses", ())), {})
+                state: Any = next((each["state"] for each in status.get("containerStatuses", ())), {})
                 if "running" in state:
                     return pod
                 said = [*state.values(), status, *status.get("conditions", ())]
