@@ -1,5 +1,6 @@
 """Each service as its own process, with a real NATS server."""
 
+import asyncio
 import json
 import os
 import socket
@@ -48,3 +49,9 @@ def cluster(nats_url, folder):
                 process([ISAES, "service", name], folder / f"{name}.log", PF_ISAES_LISTEN=address, **settings)
             )
         yield addresses
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():  # noqa: ASYNC110 - it also watches other processes
+            await asyncio.sleep(0.02)

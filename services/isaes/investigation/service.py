@@ -222,7 +222,7 @@ class InvestigationServicer(Discussions, InvestigationService):
                 await self._enqueue(run, standing, actor)
 
     async def _on_queued(self, event: InvestigationQueued, actor: Actor) -> None:
-        self._workers.start(event.investigation_id)
+        self._workers.offer(event.investigation_id)
 
     async def _run_and_policy(self, run_id: str, actor: Actor) -> tuple[Run, PolicyRevision]:
         run = await self.peers.workflow.get_run(GetRunRequest(id=run_id), actor)

@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, func, or_, select, update
 
 from isaes.investigation.case import Case
 from isaes.investigation.control import REQUEUED
@@ -16,9 +18,11 @@ from isaes.investigation.journal import LEASE_SECONDS, Journal, Superseded, read
 from isaes.investigation.loop import attempt
 from isaes.investigation.stops import Stop
 from isaes.investigation.tables import investigations
+from isaes.runtime import logs
 from isaes.runtime.database import DatabaseDown
 from isaes.runtime.home import Busy
 from isaes.runtime.service import Runtime
+from isaes.runtime.tracing import span
 from isaes.sdk.errors import IsaesError
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest
@@ -26,6 +30,7 @@ from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest
 ACTIVE = ("queued", "running")
 SWEEP_SECONDS = 30
 SWEEP_BATCH = 100
+SWEEP_PAUSE_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +41,17 @@ class Workers:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._closing = asyncio.Event()
         self._exclusion = exclusion_for(runtime)
+        self._backlog = False
+        self._room_made = asyncio.Event()
+
+    def offer(self, investigation_id: str) -> None:
+        """Starts it if there is room and no other is waiting. If not, it stays queued for a sweep to take in turn."""
+        if self._room() and not self._backlog:
+            self.start(investigation_id)
+        else:
+            self._backlog = True
+            if self._room():
+                self._room_made.set()
 
     def start(self, investigation_id: str, visit: Visit | None = None) -> asyncio.Task[None]:
         """This process's work on the investigation. It ends at once if there is none to do, or another has it."""
@@ -53,22 +69,34 @@ class Workers:
 
     async def supervise(self) -> None:
         while True:
+            self._backlog = False
+            self._room_made.clear()
             try:
                 await self.sweep()
             except IsaesError as error:
                 log.warning("The search for work that was left behind failed: %s", error)
-            await asyncio.sleep(SWEEP_SECONDS)
+            await asyncio.sleep(SWEEP_PAUSE_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(SWEEP_SECONDS):
+                    await self._room_made.wait()
 
     async def sweep(self, *among: ColumnElement[bool]) -> list[str]:
-        """Starts a batch of the queued work whose event was lost, and of the running work whose worker died."""
+        """Starts a batch of the queued work that nobody took, and of the running work whose worker died."""
         column = investigations.c
         await self.block_outdated(*among)
         free = (self._claimable(), column.id.not_in(list(self._tasks)), *among)
         waiting = select(investigations).where(*free).order_by(column.updated_at)
-        rows = await self._runtime.database.read(lambda connection: connection.execute(waiting).all())
-        found = [row.id for row in rows if not awaits_client(row)][:SWEEP_BATCH]
+        busy = select(column.project, func.count()).where(column.status == "running").group_by(column.project)
+        rows, running = await self._runtime.database.read(
+            lambda connection: (connection.execute(waiting).all(), Counter(dict(connection.execute(busy).all())))
+        )
+        queue = _in_fair_order([row for row in rows if not awaits_client(row)], running)
+        found = queue[: min(SWEEP_BATCH, self._room())]
+        self._backlog |= len(found) < len(queue)
         for investigation_id in found:
             self.start(investigation_id)
+        if self._backlog and self._room():
+            self._room_made.set()
         return found
 
     async def block_outdated(self, *among: ColumnElement[bool]) -> None:
@@ -99,13 +127,20 @@ class Workers:
     async def _ids(self, query: Any) -> list[str]:
         return await self._runtime.database.read(lambda connection: list(connection.scalars(query)))
 
+    def _room(self) -> int:
+        """Work that a caller is waiting on counts, but is never held back."""
+        return max(0, self._runtime.settings.investigations_at_once - len(self._tasks))
+
     def _forget(self, investigation_id: str) -> None:
         task = self._tasks.pop(investigation_id)
+        if self._backlog:
+            self._room_made.set()
         if not task.cancelled() and (error := task.exception()):
             log.error("Work on %s ended abruptly: %s", investigation_id, error)
 
     async def _work(self, investigation_id: str, visit: Visit | None) -> None:
-        with contextlib.suppress(Busy, Superseded):
+        logs.investigation_id.set(investigation_id)
+        with contextlib.suppress(Busy, Superseded), span("investigation", investigation_id=investigation_id):
             async with self._exclusion.hold(investigation_id):
                 # More than once where a resume, retry or cancellation arrives just as an attempt ends.
                 while claimed := await self._runtime.database.write(
@@ -146,6 +181,15 @@ class Workers:
         journal = Journal(self._runtime.database, row, read_entries(connection, investigation_id), lapsed_at)
         journal.take(connection)
         return row, journal
+
+
+def _in_fair_order(rows: Sequence[Row[Any]], running: Counter[str]) -> list[str]:
+    """Each next place goes to the project that would have the fewest running; within a project, the order stays."""
+    turns = {}
+    for row in rows:
+        running[row.project] += 1
+        turns[row.id] = running[row.project]
+    return sorted(turns, key=turns.__getitem__)
 
 
 async def _fail_without_report(journal: Journal, investigation_id: str, error: Exception) -> None:

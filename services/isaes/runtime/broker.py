@@ -36,9 +36,12 @@ async def exchange_events(url: str, database: Database, dispatcher: Dispatcher, 
     if not dispatcher.subjects:
         return
     consumers = [_Consumer(subject, database, dispatcher, at_once) for subject in dispatcher.subjects]
+    connection = asyncio.create_task(_stay_connected(_server(url), database, consumers))
     try:
-        await _stay_connected(_server(url), database, consumers)
+        await asyncio.shield(connection)
     finally:
+        while connection.cancel():  # A fault at the same moment would swallow a single cancellation.
+            await asyncio.wait([connection], timeout=1)
         if in_hand := [task for consumer in consumers for task in consumer.in_hand.values()]:
             await asyncio.wait(in_hand, timeout=DRAIN_SECONDS)
             for task in in_hand:

@@ -29,17 +29,40 @@ class PatientChannel:
         self._channel = channel
 
     async def call(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> Message:
-        pause, deadline = FIRST_PAUSE_SECONDS, None
+        wait = _Wait(method)
         while True:
             try:
                 return await self._channel.call(service, method, request, actor)
             except Unavailable as error:
-                deadline = deadline or time.monotonic() + PATIENCE_SECONDS
-                if method.client_streaming or time.monotonic() > deadline:
+                if method.client_streaming or not await wait.outlasts(error):
                     raise
-                log.warning("%s will be called again: %s", method.name, error)
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
-    def stream(self, service: str, method: MethodDescriptor, request: Any, actor: Actor) -> AsyncIterator[Message]:
-        return self._channel.stream(service, method, request, actor)
+    async def stream(
+        self, service: str, method: MethodDescriptor, request: Any, actor: Actor
+    ) -> AsyncIterator[Message]:
+        """Only until the first response: the rest of a stream cannot be asked for."""
+        wait, begun = _Wait(method), False
+        while True:
+            try:
+                async for response in self._channel.stream(service, method, request, actor):
+                    begun = True
+                    yield response
+                return
+            except Unavailable as error:
+                if begun or not await wait.outlasts(error):
+                    raise
+
+
+class _Wait:
+    def __init__(self, method: MethodDescriptor) -> None:
+        self._method, self._pause, self._deadline = method, FIRST_PAUSE_SECONDS, 0.0
+
+    async def outlasts(self, error: Unavailable) -> bool:
+        """Pauses before the next try, if there is to be one."""
+        self._deadline = self._deadline or time.monotonic() + PATIENCE_SECONDS
+        if time.monotonic() > self._deadline:
+            return False
+        log.warning("%s will be called again: %s", self._method.name, error)
+        await asyncio.sleep(self._pause)
+        self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
+        return True
