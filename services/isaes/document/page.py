@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from isaes.document.bibliography import IDENTITY, conflicts, entry
+from isaes.document.manuscript import revision
 from isaes.document.outline import LEAD_INS, VERDICTS, outline, some, spans
 from isaes.document.standing import MEANINGS
 from isaes.sdk.figure import Figure
@@ -25,6 +26,7 @@ def render_page(report: Report) -> str:
     return _template().render(
         outline=contents,
         report=report,
+        revision=revision.sections(report),
         standings=MEANINGS,
         titles={analysis.id: analysis.title for analysis in report.analyses},
         anchors={evidence.analysis.id: evidence for evidence in contents.evidence.shown},

@@ -11,7 +11,7 @@ from typing import Any, assert_never
 
 import typst
 
-from isaes.document.manuscript import argument, record
+from isaes.document.manuscript import argument, record, revision
 from isaes.document.manuscript.blocks import Block, Paragraph, Picture, Section, Table, Text, more, plain, text
 from isaes.document.manuscript.metrics import MATPLOTLIB_FONTS, column_widths
 from isaes.document.outline import Outline, outline
@@ -53,6 +53,7 @@ def _sections(contents: Outline) -> Iterator[Section]:
     report = contents.report
     pictures = [argument.picture(plate, report) for plate in contents.plates]
     yield argument.job("Result of this job", contents.job_findings)
+    yield from revision.sections(report)
     yield argument.runs(report)
     leading, further = argument.findings(contents)
     yield leading

@@ -29,6 +29,8 @@ _STANDING_WORD = re.compile(
 
 def standing_of(analysis: Analysis, examination: Examination) -> Standing:
     """Follows from how the analysis came about. Nothing that an investigator sends can set it."""
+    if analysis.origin == "declared" and examination.revised:
+        return "exploratory"
     if analysis.origin == "declared":
         return "prespecified" if examination.executed else "declared"
     return "exploratory" if analysis.origin == "adaptive" else "routine"

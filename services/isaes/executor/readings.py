@@ -34,7 +34,8 @@ def views_of(
     def seen(reading: Reading, config: Config, prefix: str, *, withholds: bool) -> Seen:
         reading.progress += ending_of(receipt, reading, withheld=withholds)
         examination, tables = examine_with_tables(reading, config, manifest.question, plugins, prefix)
-        return Seen(examination.model_copy(update={"executed": receipt is not None}), tables, config, withholds)
+        history = {"executed": receipt is not None, "revised": manifest.revised}
+        return Seen(examination.model_copy(update=history), tables, config, withholds)
 
     try:
         reading = read_run(folder, config, plugins.readers)

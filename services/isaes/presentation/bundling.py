@@ -32,14 +32,15 @@ async def packer(
         run = await runtime.peers.workflow.get_run(GetRunRequest(id=run_id), actor)
         if not run.manifest_sha256:
             return
-        manifest, examined = await blobs.load(project, run.manifest_sha256, Manifest), None
+        report = base if label == ORIGINAL else None
         with contextlib.suppress(BadInput):  # The report says why this follow-up could not be read.
-            report = await runtime.peers.presentation.prepare_report(PrepareReportRequest(run_id=run_id), actor)
-            examined = await examination(report.view_sha256)
+            request = PrepareReportRequest(run_id=run_id)
+            report = report or await runtime.peers.presentation.prepare_report(request, actor)
+        manifest = await blobs.load(project, (report or run).manifest_sha256, Manifest)
         receipt = manifest.receipt_sha256
         runs[label] = RunRecord(
             manifest=manifest,
-            examination=examined,
+            examination=await examination(report.view_sha256) if report else None,
             receipt=await blobs.load(project, receipt, ProgramReceipt) if receipt else None,
             view=await examination(view_sha256) if view_sha256 else None,
         )

@@ -7,22 +7,20 @@ from collections.abc import AsyncIterator
 from sqlalchemy import Connection, select
 
 from isaes.document.assembly import assemble
-from isaes.document.formats import RENDERED, render, render_one
+from isaes.document.formats import FORMATS, render
 from isaes.presentation.bundling import packer
+from isaes.presentation.proposals import invocation_of
+from isaes.presentation.records import examination_of, file_of, report_row, stage
+from isaes.presentation.revisions import RevisionsServicer
 from isaes.presentation.tables import reports
 from isaes.runtime.blobs import CHUNK_BYTES
-from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.events import Handlers, emit
 from isaes.runtime.idempotency import once
 from isaes.runtime.messages import from_row
 from isaes.runtime.pages import page
-from isaes.runtime.references import Node, blob, refer
-from isaes.runtime.service import Servicer
 from isaes.sdk.bundle import Logbook
 from isaes.sdk.errors import BadInput, NotFound
-from isaes.sdk.examination import Examination
 from isaes.sdk.report import Snapshot
-from isaes.sdk.run import View
 from isaes_protos.common.v1.common_pb2 import Actor, Artifact, Chunk
 from isaes_protos.executor.v1.executor_pb2 import ExamineRequest
 from isaes_protos.presentation.v1.presentation_pb2 import (
@@ -40,37 +38,31 @@ from isaes_protos.presentation.v1.presentation_pb2_api import PresentationServic
 from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, RunCompleted
 
 
-class PresentationServicer(Servicer, PresentationService):
+class PresentationServicer(RevisionsServicer, PresentationService):
     def handlers(self) -> Handlers:
         return {RunCompleted: self._on_run_completed}
 
     async def prepare_report(self, request: PrepareReportRequest, actor: Actor) -> Report:
-        of_run = select(reports).filter_by(project=actor.project, run_id=request.run_id)
+        of_run = select(reports).filter_by(project=actor.project, run_id=request.run_id, parent_report_id="")
         if row := await self.database.read(lambda connection: connection.execute(of_run).first()):
             return from_row(row, Report)
 
         run = await self.peers.workflow.get_run(GetRunRequest(id=request.run_id), actor)
         examined = await self.peers.executor.examine(ExamineRequest(manifest_sha256=run.manifest_sha256), actor)
-        examination = await self._examination(examined.view_sha256, actor)
-        needed = {examined.view_sha256, examined.investigator_view_sha256}
-        for view in list(needed):
-            needed.update((await self.blobs.load(actor.project, view, View)).blobs())
+        examination = await examination_of(self.runtime, actor.project, examined.view_sha256)
+        staged = await stage(
+            self.runtime,
+            actor.project,
+            await asyncio.to_thread(assemble, examination, run.name),
+            ["json"],
+            run_id=run.id,
+            manifest_sha256=run.manifest_sha256,
+            view_sha256=examined.view_sha256,
+            investigator_view_sha256=examined.investigator_view_sha256,
+        )
 
         def record(connection: Connection) -> Report:
-            report = Node("report", new_id("report"))
-            new = insert_new(reports).values(
-                id=report.id,
-                project=actor.project,
-                run_id=run.id,
-                run_name=run.name,
-                question=examination.question,
-                verdict=examination.verdict,
-                view_sha256=examined.view_sha256,
-                investigator_view_sha256=examined.investigator_view_sha256,
-                created_at=timestamp(),
-            )
-            if connection.execute(new).rowcount:
-                refer(connection, actor.project, report, [Node("run", run.id), *map(blob, needed)])
+            if staged.record(connection):
                 emit(connection, ReportReady(run_id=run.id), actor, run.id)
             return from_row(connection.execute(of_run).one(), Report)
 
@@ -84,26 +76,23 @@ class PresentationServicer(Servicer, PresentationService):
         return Reports(reports=[from_row(row, Report) for row in rows], next_page_token=token)
 
     async def get_report(self, request: GetReportRequest, actor: Actor) -> Report:
-        return from_row(await self.database.read(lambda db: owned(db, reports, actor.project, request.id)), Report)
+        return from_row(await report_row(self.runtime, request.id, actor), Report)
 
     async def read_report(self, request: ReadReportRequest, actor: Actor) -> AsyncIterator[Chunk]:
-        report = await self.get_report(GetReportRequest(id=request.id), actor)
-        formats = {f"report.{name}": name for name in RENDERED}
-        if request.name not in formats:
+        row = await report_row(self.runtime, request.id, actor)
+        formats = {f"report.{name}": name for name in FORMATS}
+        if request.name in formats:
+            digest = await file_of(self.runtime, row, formats[request.name], actor)
+        elif not (digest := await invocation_of(self.runtime, row, request.name)):
             raise NotFound(f"A report has no artifact {request.name!r}; it has {', '.join(formats)}.")
-        examination = await self._examination(report.view_sha256, actor)
-        content = await asyncio.to_thread(
-            lambda: render_one(assemble(examination, report.run_name), formats[request.name])
-        )
+        content = await asyncio.to_thread(self.blobs.read, actor.project, digest)
         for start in range(0, len(content), CHUNK_BYTES):
             yield Chunk(data=content[start : start + CHUNK_BYTES])
 
     async def present(self, request: PresentRequest, actor: Actor) -> Presentation:
         async def work() -> tuple[Presentation, list[str]]:
-            row = await self.database.read(
-                lambda connection: owned(connection, reports, actor.project, request.report_id)
-            )
-            examination = await self._examination(row.view_sha256, actor)
+            row = await report_row(self.runtime, request.report_id, actor)
+            examination = await examination_of(self.runtime, actor.project, row.view_sha256)
             snapshot = await self.blobs.load(actor.project, request.snapshot_sha256, Snapshot)
             drawn = (figure for each in snapshot.analyses if each.program for figure in each.program.compositions)
             images = (self.blobs.read(actor.project, figure.png_sha256) for figure in drawn)
@@ -131,7 +120,3 @@ class PresentationServicer(Servicer, PresentationService):
         # A run that cannot be read has no report; whoever asks for one is told why.
         with contextlib.suppress(BadInput):
             await self.prepare_report(PrepareReportRequest(run_id=event.run_id), actor)
-
-    async def _examination(self, view_sha256: str, actor: Actor) -> Examination:
-        view = await self.blobs.load(actor.project, view_sha256, View)
-        return await self.blobs.load(actor.project, view.examination_sha256, Examination)

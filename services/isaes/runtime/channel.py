@@ -13,6 +13,8 @@ from google.protobuf.message import Message
 from isaes_protos.accounts.v1 import accounts_pb2
 from isaes_protos.accounts.v1.accounts_pb2_api import AccountsService
 from isaes_protos.common.v1.common_pb2 import Actor
+from isaes_protos.discussion.v1 import discussion_pb2
+from isaes_protos.discussion.v1.discussion_pb2_api import DiscussionService
 from isaes_protos.executor.v1 import executor_pb2
 from isaes_protos.executor.v1.executor_pb2_api import ExecutorService
 from isaes_protos.investigation.v1 import investigation_pb2
@@ -25,6 +27,8 @@ from isaes_protos.policy.v1 import policy_pb2
 from isaes_protos.policy.v1.policy_pb2_api import PolicyService
 from isaes_protos.presentation.v1 import presentation_pb2
 from isaes_protos.presentation.v1.presentation_pb2_api import PresentationService
+from isaes_protos.revisions.v1 import revisions_pb2
+from isaes_protos.revisions.v1.revisions_pb2_api import RevisionsService
 from isaes_protos.workflow.v1 import workflow_pb2
 from isaes_protos.workflow.v1.workflow_pb2_api import WorkflowService
 
@@ -36,8 +40,8 @@ _MODULES = {
     "executor": [executor_pb2],
     "workflow": [workflow_pb2],
     "literature": [literature_pb2],
-    "presentation": [presentation_pb2],
-    "investigation": [investigation_pb2],
+    "presentation": [presentation_pb2, revisions_pb2],
+    "investigation": [investigation_pb2, discussion_pb2],
 }
 SERVICES: dict[str, list[ServiceDescriptor]] = {
     name: [contract for module in modules for contract in module.DESCRIPTOR.services_by_name.values()]
@@ -63,7 +67,9 @@ class Peers:
     workflow: WorkflowService
     literature: LiteratureService
     presentation: PresentationService
+    revisions: RevisionsService
     investigation: InvestigationService
+    discussion: DiscussionService
 
     @classmethod
     def over(cls, channel: Channel) -> "Peers":

@@ -41,6 +41,8 @@ class Study(Record):
 class Examination(Record):
     question: str
     verdict: Verdict
+    revised: bool = False
+    """The declared checks were changed after the results were seen."""
     executed: bool = False
     """ISAES ran the program itself, from a retained version, so the declared checks predate the results."""
     findings: tuple[Finding, ...] = ()

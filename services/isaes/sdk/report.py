@@ -9,6 +9,7 @@ from isaes.sdk.examination import Examination, Verdict
 from isaes.sdk.job import JobRecord
 from isaes.sdk.reading import RetainedFile
 from isaes.sdk.record import Json, Record
+from isaes.sdk.revision import Revised
 from isaes.sdk.source import Citation, Source
 
 Status = Literal["queued", "running", "completed", "cancelled", "budget_exhausted", "paused", "blocked", "failed"]
@@ -117,5 +118,6 @@ class Report(Examination, Conclusions):
     standing: dict[str, Standing]
     """By analysis id."""
     tried: Tried
+    revision: Revised | None = None
     images: dict[str, str] = {}
     """The PNG of each figure that a generated program drew, in base64, by its hash."""

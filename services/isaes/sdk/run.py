@@ -53,6 +53,8 @@ class Manifest(Record):
     """The values that the program was given, where they are known."""
     receipt_sha256: str | None = None
     """Where ISAES ran the program itself."""
+    revised: bool = False
+    """The plan in `config` was changed after the results were seen."""
 
     def blobs(self) -> list[str]:
         return [*(each.sha256 for each in (*self.files, *self.materials)), *filter(None, [self.receipt_sha256])]

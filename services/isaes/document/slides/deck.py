@@ -10,7 +10,7 @@ from typing import Any
 
 from pptx.util import Pt
 
-from isaes.document.manuscript import argument, record
+from isaes.document.manuscript import argument, record, revision
 from isaes.document.manuscript.blocks import (
     Block,
     Paragraph,
@@ -51,6 +51,7 @@ def render_slides(report: Report) -> bytes:
     for analysis in (each.analysis for each in contents.evidence.shown):
         deck.section(Section(analysis.title, [*record.products(analysis, report), *record.cautions(analysis)]))
     for section in (
+        *revision.sections(report),
         further,
         argument.contradictions(contents),
         argument.unfinished(contents),

@@ -137,9 +137,9 @@ def upgrade() -> None:
         sa.Column("payload", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
         sa.Column("publish_after", sa.Float(), nullable=False),
-        sa.Column("owner", sa.String, nullable=False),
-        sa.Column("failures", sa.Integer, nullable=False),
-        sa.Column("trace", sa.String, nullable=False),
+        sa.Column("owner", sa.String(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("trace", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
     )
     op.create_index(op.f("ix_outbox_publish_after"), "outbox", ["publish_after"], unique=False)
@@ -156,6 +156,28 @@ def upgrade() -> None:
         sa.Column("saved_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("project", "workflow_id", "revision", name=op.f("pk_policy_revisions")),
     )
+    op.create_table(
+        "proposals",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("report_id", sa.String(), nullable=False),
+        sa.Column("report_sha256", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("content_sha256", sa.String(), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("invocation_id", sa.String(), nullable=False),
+        sa.Column("invocation_sha256", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("decided_by", sa.String(), nullable=False),
+        sa.Column("decided_at", sa.String(), nullable=False),
+        sa.Column("decision_note", sa.String(), nullable=False),
+        sa.Column("revision_id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_proposals")),
+        sa.UniqueConstraint("report_id", "key", name=op.f("uq_proposals_report_id_key")),
+    )
+    op.create_index(op.f("ix_proposals_invocation_id"), "proposals", ["invocation_id"], unique=False)
     op.create_table(
         "provider_keys",
         sa.Column("user", sa.String(), nullable=False),
@@ -193,18 +215,30 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "report_files",
+        sa.Column("report_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("report_id", "name", name=op.f("pk_report_files")),
+    )
+    op.create_table(
         "reports",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project", sa.String(), nullable=False),
         sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("parent_report_id", sa.String(), nullable=False),
+        sa.Column("revision_id", sa.String(), nullable=False),
         sa.Column("run_name", sa.String(), nullable=False),
         sa.Column("question", sa.String(), nullable=False),
         sa.Column("verdict", sa.String(), nullable=False),
         sa.Column("view_sha256", sa.String(), nullable=False),
         sa.Column("investigator_view_sha256", sa.String(), nullable=False),
+        sa.Column("manifest_sha256", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("environment", sa.String(), nullable=False),
         sa.Column("created_at", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
-        sa.UniqueConstraint("run_id", name=op.f("uq_reports_run_id")),
+        sa.UniqueConstraint("run_id", "revision_id", name=op.f("uq_reports_run_id_revision_id")),
     )
     op.create_table(
         "reservations",
@@ -223,6 +257,38 @@ def upgrade() -> None:
     op.create_index(op.f("ix_reservations_month_organisation"), "reservations", ["month", "organisation"], unique=False)
     op.create_index(op.f("ix_reservations_month_project"), "reservations", ["month", "project"], unique=False)
     op.create_index(op.f("ix_reservations_month_user"), "reservations", ["month", "user"], unique=False)
+    op.create_table(
+        "revisions",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("report_id", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("proposal_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("failure", sa.String(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("result_report_id", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.Column("finished_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_revisions")),
+        sa.UniqueConstraint("report_id", "key", name=op.f("uq_revisions_report_id_key")),
+    )
+    op.create_table(
+        "saved_views",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project", sa.String(), nullable=False),
+        sa.Column("report_id", sa.String(), nullable=False),
+        sa.Column("report_sha256", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("state_sha256", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("created_at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_saved_views")),
+        sa.UniqueConstraint(
+            "report_id", "name", "state_sha256", name=op.f("uq_saved_views_report_id_name_state_sha256")
+        ),
+    )
     op.create_table(
         "sign_in_attempts",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
