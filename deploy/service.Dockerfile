@@ -9,6 +9,7 @@ RUN python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb')
     && /opt/isaes/bin/pip install --no-cache-dir --constraint requirements.txt --requirement needed.txt hatchling
 COPY README.md ./
 COPY docs docs
+COPY examples examples
 COPY protos protos
 COPY plugins plugins
 COPY services services

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
 import yaml
@@ -68,3 +69,9 @@ def test_a_pods_filter_leaves_only_local_sockets():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "AF_UNIX\n"
     assert "PermissionError" in done.stderr
+
+
+def test_the_service_image_is_given_all_that_the_wheel_holds():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    for path in (*wheel["packages"], *wheel["force-include"]):
+        assert f"COPY {path.partition('/')[0]} " in (ROOT / "deploy/service.Dockerfile").read_text()
