@@ -13,7 +13,7 @@ from isaes_protos.policy.v1.policy_pb2 import Policy
 
 fleets, script = import_module("tests.support.fleet"), import_module("tests.support.recovery")
 
-INVESTIGATIONS = 12
+INVESTIGATIONS = 6
 EXTRA_STEPS = 24
 POLICY = {"enabled": True, "share_with_provider": True, "budgets": {"max_provider_calls": 64}}
 
@@ -49,7 +49,7 @@ def _measure(replicas: int) -> tuple[Batch, Batch]:
 
     async def batches(cluster: Any) -> tuple[Batch, Batch]:
         await cluster.listening()
-        await _batch(cluster, range(6))
+        await _batch(cluster, range(4))
         short = await _batch(cluster, range(100, 100 + INVESTIGATIONS))
         rounds[1:1] = [[_step(number)] for number in range(EXTRA_STEPS)]
         return short, await _batch(cluster, range(200, 200 + INVESTIGATIONS))

@@ -21,7 +21,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.schema import CreateColumn
 
-from isaes.runtime.database import Database, DatabaseDown, last_writes
+from isaes.runtime.database import Database, DatabaseDown, last_writes, metadata
 from isaes.runtime.migrations import migrate
 from isaes.sdk.errors import BadInput, StorageFailure
 
@@ -115,7 +115,8 @@ class Postgres(Database):
 
     async def scrub(self) -> None:
         """Frees deleted rows for reuse. The server's log and archives are its operator's to expire."""
-        await self.read(lambda connection: connection.exec_driver_sql("VACUUM (SKIP_LOCKED, TRUNCATE false)"))
+        tables = ", ".join(f'"{name}"' for name in metadata.tables if name != last_writes.name)
+        await self.read(lambda db: db.exec_driver_sql(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {tables}"))
 
     def close(self) -> None:
         self._closed.set()
