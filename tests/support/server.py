@@ -97,7 +97,14 @@ def furnish(client, name):
     investigation = ok(client.post(f"{INVESTIGATIONS}/{queued['id']}/process"))
     assert investigation["status"] == "completed"
     report = ok(client.get(f"{REPORTS}/{investigation['report_id']}"))
+    read, of_report = {"report_sha256": report["sha256"]}, f"{REPORTS}/{report['id']}"
+    said = {"kind": "interpretation", "commentary": f"{name} is steady.", "evidence": ["samples.csv"]}
+    proposal = ok(client.post(f"{of_report}/proposals", json=read | said))
+    ok(client.post(f"{REPORTS}/proposals/{proposal['id']}/approve", json={}))
     return {
+        "proposal": proposal,
+        "revision": ok(client.post(f"{REPORTS}/proposals/{proposal['id']}/apply", json={})),
+        "view": ok(client.post(f"{of_report}/views", json=read | {"name": name, "state": {}})),
         "workflow": {"id": workflow},
         "version": version,
         "run": run,

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from isaes.cli import admin
+from isaes.cli import admin, revision_options
 
 app = typer.Typer(
     help="Check and investigate finished simulation runs.",
@@ -507,6 +507,8 @@ def service(name: Annotated[str, typer.Argument(help="Which service, such as pol
     service_command(name)
 
 
+app.add_typer(revision_options.proposal, name="proposal")
+app.add_typer(revision_options.revision, name="revision")
 app.add_typer(admin.app, name="admin")
 
 

@@ -28,7 +28,7 @@ def changed_plan(manifest: Manifest, change: object, examination: Examination, p
     before = plan_of(manifest)
     replaced = _parts(change, "add")
     added = _parts(replaced.pop("add", {}))
-    after = {part: [*replaced.get(part, before[part]), *added.get(part, ())] for part in PARTS}
+    after = {part: [*(before | replaced)[part], *added.get(part, ())] for part in PARTS}
     if sum(map(len, after.values())) > MAX_ENTRIES:
         raise BadInput(f"A plan can have {MAX_ENTRIES} entries at most.")
     parse_config(_written(manifest, after).encode(), "The proposed plan")
