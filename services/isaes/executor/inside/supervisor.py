@@ -121,7 +121,8 @@ def become_job(job: dict[str, Any], profile: dict[str, Any], stdout: int, stderr
         os.chdir(WORK)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_DATA, (profile["memory_bytes"],) * 2)
-        resource.setrlimit(resource.RLIMIT_NPROC, (profile["processes"],) * 2)
+        unseen = int(os.getppid() != 1)  # The process that holds a pod's namespaces has this user too.
+        resource.setrlimit(resource.RLIMIT_NPROC, (profile["processes"] + unseen,) * 2)
         if job["command"]:
             os.execvp(job["command"][0], job["command"])
         sys.path.insert(0, str(ROOT / "code"))
