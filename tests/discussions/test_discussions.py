@@ -19,6 +19,7 @@ from isaes_protos.accounts.v1.accounts_pb2 import ProviderKey
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.discussion.v1 import discussion_pb2 as pb
 from isaes_protos.investigation.v1 import investigation_pb2 as investigations
+from isaes_protos.lifecycle.v1.lifecycle_pb2 import ChangeRecordRequest
 from isaes_protos.presentation.v1.presentation_pb2 import GetReportRequest, PrepareReportRequest, ReadReportRequest
 from isaes_protos.revisions.v1 import revisions_pb2 as revisions
 from tests.support.commands import query
@@ -103,6 +104,10 @@ async def test_it_is_bound_to_its_owner_and_report_and_is_no_investigation(run):
         for name in ("get_discussion", "pause_discussion", "list_invocations", "delete_discussion"):
             with pytest.raises(NotFound):
                 await getattr(talk.service, name)(talk.named, colleague)
+        record = ChangeRecordRequest(id=talk.named.session_id)
+        for name in ("archive_record", "unarchive_record", "delete_record"):
+            with pytest.raises(NotFound):
+                await getattr(talk.lab.peers.lifecycle, name)(record, colleague)
         listings = [await talk.service.list_discussions(pb.ListDiscussionsRequest(), who) for who in (OWNER, colleague)]
         assert [len(each.sessions) for each in listings] == [1, 0]
 
@@ -111,6 +116,7 @@ async def test_it_is_bound_to_its_owner_and_report_and_is_no_investigation(run):
         for attempt in (
             service.get_investigation(investigations.GetInvestigationRequest(id=session_id), OWNER),
             service.cancel_investigation(investigations.InvestigationId(id=session_id), OWNER),
+            service.start_job(investigations.StartJobRequest(id=session_id, purpose="review"), OWNER),
             service.get_evidence(investigations.InvestigationId(id=session_id), OWNER),
             anext(service.watch_investigation(investigations.WatchInvestigationRequest(id=session_id), OWNER)),
         ):

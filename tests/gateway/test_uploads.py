@@ -52,6 +52,10 @@ def test_materials_and_fields_go_with_a_run(owner):
     )
     manifest = ok(owner.get(f"{WORKFLOWS}/runs/{run['id']}/contents"))["manifest"]
     assert (manifest["name"], manifest["question"], manifest["materials"][0]["role"]) == ("N", "é?", "method")
+    notes = f"{WORKFLOWS}/runs/{run['id']}/files/notes.md"
+    assert owner.get(notes, params={"material_role": "method"}).content == b"Method."
+    assert f"{notes}?material_role=method" in owner.get(f"/runs/{run['id']}").text
+    assert [owner.get(notes, params={"material_role": role}).status_code for role in ("", "holdout")] == [404, 404]
 
 
 def test_a_version_is_uploaded_and_executed(owner, program):

@@ -15,6 +15,7 @@ from isaes.runtime.settings import Settings
 from isaes.runtime.stores import FolderStore
 from isaes.sdk.errors import Conflict, NotFound, StorageFailure
 from isaes.sdk.run import Manifest
+from isaes_protos.accounts.v1.accounts_pb2 import ListAuditRequest
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1 import investigation_pb2 as investigation
 from isaes_protos.lifecycle.v1 import lifecycle_pb2 as pb
@@ -129,6 +130,23 @@ async def test_an_archived_record_is_hidden_and_readable_until_it_is_brought_bac
         assert (await service.get_run(workflow_pb2.GetRunRequest(id=run.id), OWNER)).archived_at
         await lab.peers.lifecycle.unarchive_record(pb.ChangeRecordRequest(id=run.id), OWNER)
         assert await listed() == [run.id]
+
+
+async def test_archiving_and_deletion_are_audited_and_a_refusal_is_not(tmp_path):
+    async with open_lab() as lab:
+        run = await imported(lab, healthy_run(tmp_path))
+        await lab.peers.lifecycle.archive_record(pb.ChangeRecordRequest(id=run.id), OWNER)
+        await lab.peers.lifecycle.unarchive_record(pb.ChangeRecordRequest(id=run.id), OWNER)
+        with pytest.raises(Conflict):
+            await delete(lab, run.workflow_id)
+        await delete(lab, run.workflow_id, cascade=True)
+        logged = (await lab.peers.accounts.list_audit(ListAuditRequest(), OWNER)).entries
+    assert [(each.user, each.action, each.subject) for each in logged if each.action.startswith(("run", "work"))] == [
+        ("owner", "run.deleted", run.id),
+        ("owner", "workflow.deleted", run.workflow_id),
+        ("owner", "run.unarchived", run.id),
+        ("owner", "run.archived", run.id),
+    ]
 
 
 async def test_a_replaced_version_stays_needed_by_its_runs(tmp_path):

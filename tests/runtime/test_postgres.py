@@ -8,9 +8,10 @@ import pytest
 from sqlalchemy import delete, event, func, insert, select
 
 from isaes.cli.wiring import OWNER
-from isaes.policy import audit, directory
+from isaes.policy import directory
 from isaes.policy.standalone import owner_token
-from isaes.policy.tables import audit_log, quotas
+from isaes.policy.tables import quotas
+from isaes.runtime import audit
 from isaes.runtime.home import Busy
 from isaes.runtime.records import open_records
 from isaes.runtime.settings import Settings
@@ -46,7 +47,7 @@ def note(connection, text="noted"):
 
 
 def count(connection):
-    return connection.scalar(select(func.count()).select_from(audit_log))
+    return connection.scalar(select(func.count()).select_from(audit.audit_log))
 
 
 @shares_a_server

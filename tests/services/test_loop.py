@@ -87,6 +87,7 @@ async def test_a_spent_budget_stops_with_a_partial_report(tmp_path, budget, limi
     assert investigation.status == report["status"] == "budget_exhausted"
     assert f"max_{budget}" in report["next_step"]
     assert report["usage"][budget] <= limit
+    assert " ".join(report["limitations"]).count("budget_exhausted") == 1
     assert report["verdict"] == "healthy"
 
 

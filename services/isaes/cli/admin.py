@@ -211,7 +211,7 @@ def list_directory() -> None:
 @app.command("audit")
 def show_audit(project: str | None = None) -> None:
     """Print the audit log, newest first."""
-    from isaes.policy import audit
+    from isaes.runtime import audit
 
     for each in _transact(lambda db: list(audit.entries(db, project))):
         print(each.at, each.user, each.project, each.action, each.subject, each.detail, sep="\t")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+from isaes.policy.standalone import OWNER as OWNER
 from isaes.runtime.blobs import Blobs
 from isaes.runtime.channel import SERVICES, Channel, InProcessChannel, Peers
 from isaes.runtime.egress import Egress
@@ -16,10 +17,6 @@ from isaes.runtime.service import Runtime, Servicer
 from isaes.runtime.settings import Settings
 from isaes.sdk.errors import BadInput
 from isaes.sdk.plugins import Plugins
-from isaes_protos.common.v1.common_pb2 import Actor
-
-OWNER = Actor(user="owner", project="local", role="admin", operator=True)
-"""The one owner of a standalone installation."""
 
 
 @dataclass(frozen=True)

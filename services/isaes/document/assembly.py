@@ -54,7 +54,7 @@ def gaps(examination: Examination, analyses: Sequence[Analysis]) -> Iterator[str
 
 def _stop(conclusions: Conclusions) -> Iterator[str]:
     if conclusions.status != "completed":
-        reason = f" ({conclusions.stop_reason})" if conclusions.stop_reason else ""
+        reason = "" if conclusions.stop_reason in (None, "", conclusions.status) else f" ({conclusions.stop_reason})"
         missing = f" Not done: {', '.join(conclusions.missing_stages)}." if conclusions.missing_stages else ""
         yield f"This report is partial: the investigation's status is {conclusions.status}{reason}.{missing}"
 

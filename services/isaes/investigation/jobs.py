@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select
 
 from isaes.investigation import briefs
+from isaes.investigation.discussion.transcript import PURPOSE as DISCUSSION
 from isaes.investigation.entries import ENTRY, Gains, Inherited, Receipt
 from isaes.investigation.journal import fold, read_entries
 from isaes.investigation.tables import investigations, journal
@@ -13,7 +14,7 @@ from isaes.runtime.database import insert_new, new_id, owned, timestamp
 from isaes.runtime.events import emit
 from isaes.runtime.references import Node, refer
 from isaes.runtime.service import Runtime
-from isaes.sdk.errors import BadInput, Conflict
+from isaes.sdk.errors import BadInput, Conflict, NotFound
 from isaes.sdk.record import sha256
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1.investigation_pb2 import InvestigationQueued, StartJobRequest
@@ -29,7 +30,7 @@ async def start_job(runtime: Runtime, request: StartJobRequest, actor: Actor) ->
     """The same request gives the same job, so that asking again never passes for a second opinion."""
     purpose = briefs.purpose_in(request)
     chosen = briefs.choices(request, purpose)
-    subject = await runtime.database.read(lambda db: owned(db, investigations, actor.project, request.id))
+    subject = await runtime.database.read(lambda db: investigation_row(db, request.id, actor))
     if subject.purpose != briefs.RESEARCH:
         raise Conflict(f"{subject.id} has the purpose {subject.purpose}; name the investigation itself.")
     if subject.archived_at:
@@ -85,6 +86,14 @@ def check_room(connection: Connection, workflow_id: str) -> None:
     retained = select(func.count()).where(investigations.c.workflow_id == workflow_id)
     if connection.execute(retained).scalar_one() > MAX_PER_WORKFLOW:
         raise Conflict(f"This workflow already retains {MAX_PER_WORKFLOW} investigations, which is the limit.")
+
+
+def investigation_row(connection: Connection, investigation_id: str, actor: Actor) -> Row[Any]:
+    """A discussion shares the table, but is private to its owner and has its own routes."""
+    row = owned(connection, investigations, actor.project, investigation_id)
+    if row.purpose == DISCUSSION:
+        raise NotFound(f"There is no investigation {investigation_id!r}.")
+    return row
 
 
 def _evidence(entries: Sequence[Row[Any]]) -> list[Inherited]:

@@ -15,7 +15,7 @@ from isaes.investigation.discussion.transcript import PURPOSE as DISCUSSION
 from isaes.investigation.entries import ENTRY
 from isaes.investigation.evidence import evidence_file, evidence_of
 from isaes.investigation.external import Visit, awaits_client
-from isaes.investigation.jobs import MAX_PER_WORKFLOW, check_room, start_job
+from isaes.investigation.jobs import MAX_PER_WORKFLOW, check_room, investigation_row, start_job
 from isaes.investigation.journal import Journal, fold, read_entries
 from isaes.investigation.outcomes import as_it_stands
 from isaes.investigation.outline import compact
@@ -24,7 +24,7 @@ from isaes.investigation.progress import describe
 from isaes.investigation.purposes import offered, purpose_of
 from isaes.investigation.tables import investigations
 from isaes.investigation.worker import ACTIVE, Workers
-from isaes.runtime.database import insert_new, new_id, owned, timestamp
+from isaes.runtime.database import insert_new, new_id, timestamp
 from isaes.runtime.events import Handlers, emit
 from isaes.runtime.messages import from_row
 from isaes.runtime.references import Node, refer
@@ -139,7 +139,7 @@ class InvestigationServicer(Discussions, InvestigationService):
 
         def news(connection: Connection) -> tuple[Row[Any], Sequence[Row[Any]]]:
             # The status first: whatever led up to a stop is then among the entries.
-            current = _investigation(connection, request.id, actor)
+            current = investigation_row(connection, request.id, actor)
             return current, read_entries(connection, request.id, after)
 
         while True:
@@ -287,15 +287,7 @@ class InvestigationServicer(Discussions, InvestigationService):
         return row
 
     async def _row(self, investigation_id: str, actor: Actor) -> Row[Any]:
-        return await self.database.read(lambda db: _investigation(db, investigation_id, actor))
-
-
-def _investigation(connection: Connection, investigation_id: str, actor: Actor) -> Row[Any]:
-    """A discussion shares the table, but is private to its owner and has its own routes."""
-    row = owned(connection, investigations, actor.project, investigation_id)
-    if row.purpose == DISCUSSION:
-        raise NotFound(f"There is no investigation {investigation_id!r}.")
-    return row
+        return await self.database.read(lambda db: investigation_row(db, investigation_id, actor))
 
 
 def _under_way(row: Row[Any]) -> bool:

@@ -25,7 +25,7 @@ investigations = Table(
         String,
         primary_key=True,
         info=kind("investigation", "inv", running=("queued", "running"))
-        | kind("discussion", "session", running=("queued", "running")),
+        | kind("discussion", "session", running=("queued", "running"), private=True),
     ),
     Column("project", String, nullable=False),
     Column("user", String, nullable=False),

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, delete, select, update
 
 from isaes.runtime.catalogue import batches
-from isaes.runtime.database import owned
 from isaes.runtime.idempotency import forget_calls
 from isaes.runtime.kinds import columns_marked, kinds
 from isaes.runtime.references import Node, references
 from isaes.sdk.errors import NotFound
+from isaes_protos.common.v1.common_pb2 import Actor
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,16 @@ class Found:
     """retained, archived, running, or unknown if its kind or its row cannot be found."""
 
 
-def dependents(connection: Connection, project: str, record_id: str) -> list[Found]:
+def dependents(connection: Connection, actor: Actor, record_id: str) -> list[Found]:
     """The record, then all that needs it however indirectly, nearest first."""
-    known, edge = kinds(), references.c
+    known, edge, project = kinds(), references.c, actor.project
     name = next((name for name, (kind, _) in known.items() if record_id.startswith(f"{kind.prefix}-")), None)
     if name is None:
         raise NotFound(f"There is no record {record_id!r}.")
-    owned(connection, known[name][1], project, record_id)
+    kind, table = known[name]
+    own = {"project": project} | ({"user": actor.user} if kind.private else {})
+    if not connection.execute(select(table.c.id).filter_by(id=record_id, **own)).first():
+        raise NotFound(f"There is no {name} {record_id!r}.")
 
     def state(node: Node) -> str:
         if node.kind not in known:

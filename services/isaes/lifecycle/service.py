@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select, update
 from isaes.lifecycle import graph
 from isaes.lifecycle.manifest import write_manifest
 from isaes.lifecycle.sweeping import check_stores, sweep, waiting
+from isaes.runtime import audit
 from isaes.runtime.catalogue import catalogue
 from isaes.runtime.database import timestamp
 from isaes.runtime.home import Busy
@@ -46,7 +47,7 @@ class LifecycleServicer(Servicer, LifecycleService):
             await _logging_failure(self._write_manifest(project))
 
     async def get_dependents(self, request: pb.RecordId, actor: Actor) -> pb.Dependents:
-        found = await self.database.snapshot(lambda db: graph.dependents(db, actor.project, request.id))
+        found = await self.database.snapshot(lambda db: graph.dependents(db, actor, request.id))
         reasons = graph.obstacles(found, cascade=False, idle=await self._idle(found))
         record, *others = (_message(each, reasons.get(each.node, "")) for each in found)
         return pb.Dependents(record=record, dependents=others, deletable=not reasons)
@@ -59,14 +60,15 @@ class LifecycleServicer(Servicer, LifecycleService):
 
     async def delete_record(self, request: pb.ChangeRecordRequest, actor: Actor) -> pb.Deletion:
         project = actor.project
-        idle = await self._idle(await self.database.read(lambda db: graph.dependents(db, project, request.id)))
+        idle = await self._idle(await self.database.read(lambda db: graph.dependents(db, actor, request.id)))
         await check_stores(self.database, self.blobs, project)
 
         def delete(connection: Connection) -> list[graph.Found]:
-            found = graph.dependents(connection, project, request.id)
+            found = graph.dependents(connection, actor, request.id)
             if reasons := graph.obstacles(found, cascade=request.cascade, idle=idle):
                 raise Conflict(_refusal(request.id, reasons))
             graph.remove(connection, project, (each.node for each in found))
+            _audit(connection, actor, "deleted", [each.node for each in found])
             return found
 
         deleted = await self.database.write(delete)
@@ -91,12 +93,13 @@ class LifecycleServicer(Servicer, LifecycleService):
         tables = {name: table for name, (_, table) in kinds().items() if "archived_at" in table.c}
 
         def mark(connection: Connection) -> list[Node]:
-            nodes = [each.node for each in graph.dependents(connection, actor.project, request.id)]
+            nodes = [each.node for each in graph.dependents(connection, actor, request.id)]
             if nodes[0].kind not in tables:
                 raise BadInput(f"A {nodes[0].kind} cannot be archived; these can: {', '.join(sorted(tables))}.")
             nodes = [node for node in (nodes if request.cascade else nodes[:1]) if node.kind in tables]
             for node in nodes:
                 connection.execute(update(tables[node.kind]).filter_by(id=node.id).values(archived_at=archived_at))
+            _audit(connection, actor, "archived" if archived_at else "unarchived", nodes)
             return nodes
 
         state, marked = "archived" if archived_at else "retained", await self.database.write(mark)
@@ -122,6 +125,13 @@ class LifecycleServicer(Servicer, LifecycleService):
         if project in self.runtime.settings.project_buckets:
             last = self._manifests.get(project)
             self._manifests[project] = await write_manifest(self.database, self.blobs, project, last)
+
+
+def _audit(connection: Connection, actor: Actor, action: str, nodes: list[Node]) -> None:
+    """Only ids are logged, so that the log keeps nothing of what was deleted."""
+    for node in nodes:
+        detail = "" if node == nodes[0] else f"with {nodes[0].id}"
+        audit.record(connection, actor.user, f"{node.kind}.{action}", node.id, detail, project=actor.project)
 
 
 def _refusal(record_id: str, reasons: dict[Node, str]) -> str:

@@ -2,8 +2,9 @@
 
 from sqlalchemy import Connection
 
-from isaes.policy import audit, credentials, directory, standalone
+from isaes.policy import credentials, directory, standalone
 from isaes.policy.passwords import Passwords
+from isaes.runtime import audit
 from isaes.runtime.service import Runtime, Servicer
 from isaes.sdk.errors import Conflict, Forbidden
 from isaes_protos.accounts.v1.accounts_pb2 import (

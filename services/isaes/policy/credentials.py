@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
-from isaes.policy import audit
 from isaes.policy.directory import ROLES, actor_of, check_role, membership, named, roles_of
 from isaes.policy.tables import credentials, users
+from isaes.runtime import audit
 from isaes.runtime.database import new_id, timestamp
 from isaes.runtime.messages import from_row
 from isaes.sdk.errors import BadInput, Conflict, Denied, Forbidden, NotFound

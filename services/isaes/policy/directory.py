@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Table, bindparam, delete, func, insert, select, update
 
-from isaes.policy import audit
 from isaes.policy.tables import credentials, memberships, organisations, projects, provider_keys, users
+from isaes.runtime import audit
 from isaes.runtime.database import insert_new, new_id
 from isaes.sdk.errors import BadInput, Conflict, NotFound
 from isaes.sdk.record import sha256

@@ -2,10 +2,10 @@
 
 from sqlalchemy import Connection, update
 
-from isaes.policy import audit
 from isaes.policy.directory import named
 from isaes.policy.tables import organisations
 from isaes.policy.validation import host_names
+from isaes.runtime import audit
 from isaes.runtime.egress import is_listed
 from isaes.sdk.record import Record
 from isaes_protos.accounts.v1.accounts_pb2 import ModelUse

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import SecretStr
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from isaes.policy import audit
 from isaes.policy.directory import editor
 from isaes.policy.tables import provider_keys
+from isaes.runtime import audit
 from isaes.runtime.database import new_id
 from isaes.runtime.egress import vet_url
 from isaes.sdk.errors import BadInput, Conflict, Forbidden

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, func, insert, select, tuple_, update
 
-from isaes.policy import audit
 from isaes.policy.credentials import later
 from isaes.policy.directory import named
 from isaes.policy.tables import organisations, projects, quotas, reservations, users
+from isaes.runtime import audit
 from isaes.runtime.database import new_id, timestamp
 from isaes.runtime.messages import from_row
 from isaes.sdk.errors import BadInput, Conflict, NotFound

@@ -4,10 +4,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
-from isaes.policy import audit
 from isaes.policy.directory import editor, owner_digest
 from isaes.policy.tables import policy_revisions
 from isaes.policy.validation import complete
+from isaes.runtime import audit
 from isaes.runtime.database import insert_new, timestamp
 from isaes.sdk.errors import BadInput, Conflict, Forbidden
 from isaes_protos.common.v1.common_pb2 import Actor

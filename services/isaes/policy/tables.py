@@ -2,10 +2,8 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, LargeBinary, String, Table
 
-from isaes.runtime.database import metadata
+from isaes.runtime.database import SERIAL, metadata
 from isaes.runtime.kinds import part_of
-
-SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 # Rows are only ever added. The user, project, organisation and digest are the whole of a delegation.
 policy_revisions = Table(
@@ -114,17 +112,4 @@ reservations = Table(
     Index(None, "month", "organisation"),
     Index(None, "month", "project"),
     Index(None, "month", "user"),
-)
-
-audit_log = Table(
-    "audit_log",
-    metadata,
-    Column("id", SERIAL, primary_key=True),
-    Column("at", String, nullable=False),
-    Column("user", String, nullable=False),
-    Column("project", String, nullable=False),
-    Column("action", String, nullable=False),
-    Column("subject", String, nullable=False),
-    Column("detail", String, nullable=False),
-    Index(None, "project", "id"),
 )

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Double,
     Engine,
     Insert,
+    Integer,
     MetaData,
     Row,
     String,
@@ -37,6 +38,8 @@ T = TypeVar("T")
 REBUILT_BYTES = 64 << 20
 """A database up to this size is rebuilt after a deletion, which holds up writers only for a moment."""
 
+SERIAL = BigInteger().with_variant(Integer, "sqlite")
+"""For a key that counts up by itself, which on SQLite only an INTEGER does."""
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",

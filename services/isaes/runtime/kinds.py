@@ -22,6 +22,8 @@ class Kind:
     """The values of `status` that block deletion."""
     locked: bool = False
     """Whoever works on one holds the lock of its id, so without that lock it is not really running."""
+    private: bool = False
+    """Only its `user` can name it. It still goes with a cascade from what it needs."""
 
 
 def kind(name: str, prefix: str, **rules: Any) -> dict[str, Kind]:

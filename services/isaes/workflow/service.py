@@ -210,9 +210,12 @@ class WorkflowServicer(Servicer, WorkflowService):
 
     async def read_run_file(self, request: pb.ReadRunFileRequest, actor: Actor) -> AsyncIterator[pb.FilePart]:
         manifest, receipt = await self._contents(request.id, actor)
-        files = {each.file: each.sha256 for each in (*manifest.files, *(receipt.outputs if receipt else ()))}
+        if role := request.material_role:
+            files = {each.file: each.sha256 for each in manifest.materials if each.role == role}
+        else:
+            files = {each.file: each.sha256 for each in (*manifest.files, *(receipt.outputs if receipt else ()))}
         if request.name not in files:
-            raise NotFound(f"Run {request.id} has no file {request.name!r}.")
+            raise NotFound(f"Run {request.id} has no {f'{role} material' if role else 'file'} {request.name!r}.")
         async for data in self.blobs.stream(actor.project, files[request.name]):
             yield pb.FilePart(name=request.name, data=data)
 

@@ -262,12 +262,14 @@ class RunContents(_message.Message):
     def __init__(self, manifest_json: _Optional[str] = ..., receipt_json: _Optional[str] = ...) -> None: ...
 
 class ReadRunFileRequest(_message.Message):
-    __slots__ = ("id", "name")
+    __slots__ = ("id", "name", "material_role")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    MATERIAL_ROLE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+    material_role: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., material_role: _Optional[str] = ...) -> None: ...
 
 class RunCompleted(_message.Message):
     __slots__ = ("run_id",)

@@ -3,16 +3,28 @@
 import re
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Column, Connection, Index, String, Table, insert, select
 
-from isaes.policy.tables import audit_log
-from isaes.runtime.database import timestamp
+from isaes.runtime.database import SERIAL, metadata, timestamp
 from isaes.runtime.messages import from_row
 from isaes.sdk.errors import BadInput
 from isaes_protos.accounts.v1.accounts_pb2 import Audit, AuditEntry, ListAuditRequest
 
 PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", SERIAL, primary_key=True),
+    Column("at", String, nullable=False),
+    Column("user", String, nullable=False),
+    Column("project", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("subject", String, nullable=False),
+    Column("detail", String, nullable=False),
+    Index(None, "project", "id"),
+)
 
 
 def record(connection: Connection, by: str, action: str, subject: str, detail: str = "", *, project: str = "") -> None:
