@@ -214,7 +214,8 @@ def test_throttling_treats_known_and_unknown_names_alike(home):
             async def guesses(name):
                 wrong = pb.SignInRequest(username=name, password="wrong", address="a")
                 tries = [lab.accounts.sign_in(wrong, NOBODY) for _ in range(6)]
-                return [(type(error), str(error)) for error in await asyncio.gather(*tries, return_exceptions=True)]
+                errors = await asyncio.gather(*tries, return_exceptions=True)
+                return sorted(((type(error), str(error)) for error in errors), key=str)
 
             known = await guesses("owner")
             assert known == await guesses("nobody")
