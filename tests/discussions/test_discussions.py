@@ -215,14 +215,15 @@ async def test_holdouts_never_reach_the_model_and_its_references_name_the_report
     sections = ["findings", "estimates", "datasets", "analyses", "study", "messages", "assumptions", "skipped"]
     reading = [("report_read", {"section": each}) for each in sections]
     reading += [("report_read", {"section": "rows", "dataset": "a_secret.csv"})]
-    reading += [("report_read", {"section": "values", "analysis": "B1"})]
+    reading += [("report_read", {"section": "values", "analysis": each}) for each in ("B1", "B2")]
     wrong = ("propose_view", interpretation("B1")[1] | {"plots": [{"dataset": "none", "x": "a", "y": "b"}]})
-    model = ScriptedModel([reading, [interpretation("B1"), wrong], ANSWER])
+    model = ScriptedModel([reading, [interpretation("B1"), interpretation("B2"), wrong], ANSWER])
     async with talking(run, model) as talk:
         await talk.say()
         assert "secret" not in model.seen[-1]
         assert "withheld" in model.results[-1]["error"]
-        (proposal,) = await talk.proposals()
+        proposal, of_whole_run = sorted(await talk.proposals(), key=lambda each: each.evidence[0])
+        assert of_whole_run.evidence == ["energy.csv"]
         request = ReadReportRequest(id=talk.report.id, name="report.json")
         whole = b"".join([chunk.data async for chunk in talk.lab.peers.presentation.read_report(request, OWNER)])
         (cited,) = (each for each in json.loads(whole)["analyses"] if [each["id"]] == proposal.evidence)

@@ -68,7 +68,8 @@ def requests(route, world):
     """The owner's ids, and a hash, in each field that takes an id; file names and hashes where it takes a name."""
     fields = [name for name in route.asked.DESCRIPTOR.fields_by_name if name == "id" or name.endswith("_id")]
     names = [{"name": name} for name in ("report.json", "samples.csv", "A1.json", world.hashes[0])]
-    for rest in names if "name" in route.variables else [{}]:
+    columns = {"dataset": "samples.csv", "columns": ["time"]} if route.method.name == "ReadColumns" else {}
+    for rest in names if "name" in route.variables else [columns]:
         if not set(fields) & set(route.variables):
             yield rest
         for value in (*world.ids, world.hashes[0]) if fields else ():
@@ -127,7 +128,7 @@ def test_another_owner_cannot_tell_that_a_record_exists(world, route):
             assert_nothing_leaks(world, fields, text)
             if known := next((value for value in fields.values() if value in world.ids), None):
                 made_up = known[:-6] + "000000"
-                twin = {name: value.replace(known, made_up) for name, value in fields.items()}
+                twin = {name: made_up if value == known else value for name, value in fields.items()}
                 assert way(world, "other", route, twin) == (status, text.replace(known, made_up))
                 assert status == (403 if route.access == OPERATOR else 404)
 

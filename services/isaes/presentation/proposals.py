@@ -43,8 +43,8 @@ async def propose(
     runtime: Runtime, request: pb.ProposeRequest, actor: Actor, call: pb.DiscussionProposal | None = None
 ) -> Row[Any]:
     """`call` comes only from the application's own discussion; no field of a public request can stand in for it."""
-    _check_shape(request)
     report = await report_row(runtime, request.report_id, actor, request.report_sha256)
+    _check_shape(request)
     # A refusal names datasets and columns, so a model's proposal is judged by what the model may see.
     seen = await examination_of(runtime, actor.project, report.investigator_view_sha256 if call else report.view_sha256)
     if not call:

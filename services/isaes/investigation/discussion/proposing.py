@@ -20,6 +20,8 @@ from isaes_protos.revisions.v1.revisions_pb2 import CompleteInvocationRequest, D
 
 MAX_PROPOSALS = 8
 """For one question."""
+MAX_DATASETS = 10
+"""How many stand for a check of the whole run."""
 REFERENCE_CHECK = "Each reference was supplied in this conversation. Whether the commentary follows is unassessed."
 WITHHELD_REFUSAL = "The proposal is not valid for this report. The reason is withheld, since it may name a holdout."
 
@@ -77,7 +79,7 @@ async def _propose(case: Case, kind: str, arguments: Interpretation, change: Jso
         report_sha256=case.row.brief["report_sha256"],
         kind=kind,
         commentary=arguments.commentary,
-        evidence=filter(None, (names.get(each, each) for each in arguments.evidence)),
+        evidence=[name for each in arguments.evidence for name in names.get(each, [each])],
         change_json=json.dumps(change) if change else "",
     )
     (invocation,) = transcript.with_content(transcript.invocations[-1:])
@@ -109,15 +111,19 @@ async def _retain(case: Case, proposal: ProposeRequest, invocation: Invocation) 
     return retained.id
 
 
-async def _names_in_report(case: Case) -> dict[str, str]:
-    """For each analysis of a view without holdouts: the report's same analysis, or else the dataset that it read."""
+async def _names_in_report(case: Case) -> dict[str, list[str]]:
+    """For each analysis of a view without holdouts: the report's same analysis, or else the datasets that it read."""
     if not case.view.withholds:
         return {}
     blobs, project = case.runtime.blobs, case.actor.project
     view = await blobs.load(project, case.row.brief["view_sha256"], View)
     examination = await blobs.load(project, view.examination_sha256, Examination)
-    whole = {_identity(each): each.id for each in examination.analyses}
-    return {name: whole.get(_identity(each)) or each.dataset or "" for name, each in labelled(case).items()}
+    whole = {_identity(each): [each.id] for each in examination.analyses}
+    visible = [each.name for each in case.examination.datasets[:MAX_DATASETS]]
+    return {
+        name: whole.get(_identity(each)) or ([each.dataset] if each.dataset else visible)
+        for name, each in labelled(case).items()
+    }
 
 
 def _identity(analysis: Analysis) -> str:
