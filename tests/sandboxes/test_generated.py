@@ -176,6 +176,7 @@ FIGURE = {"title": "", "x": {"label": ""}, "y": {"label": ""}, "series": [{"labe
         ('{"values": {"a.b": 1}}', "dot"),
         ('{"values": {}, "id": "A1"}', "id"),
         (json.dumps({"values": {}, "figures": [FIGURE] * 25}), "24"),
+        (json.dumps({"values": {}, "compositions": ["Title"] * 13}), "12"),
         (json.dumps({"values": {}, "figures": [FIGURE | {"series": [{"label": "", "x": [1], "y": []}]}]}), "lengths"),
     ],
     ids=lambda text: text[:20],
@@ -197,6 +198,12 @@ def test_an_active_svg_is_refused(content):
     assert image_pair(files("<g/>"), 0)
     with pytest.raises(Refused, match="SVG"):
         image_pair(files(content), 0)
+
+
+def test_an_oversized_image_pair_is_refused():
+    files = {"figure-0.svg": b'<svg xmlns="http://www.w3.org/2000/svg"/>', "figure-0.png": PNG_START + bytes(8 << 20)}
+    with pytest.raises(Refused, match="limit"):
+        image_pair(files, 0)
 
 
 def test_a_source_over_the_limit_is_refused():

@@ -3,8 +3,11 @@ import json
 import numpy as np
 import pytest
 
+from isaes.cli.wiring import OWNER
 from isaes.sdk.investigator import Reply, ToolCall
 from isaes.sdk.provider import ProviderError
+from isaes_protos.presentation.v1.presentation_pb2 import PrepareReportRequest, ReadReportRequest
+from isaes_protos.workflow.v1.workflow_pb2 import ReadRunFileRequest
 from tests.support.commands import journal, query
 from tests.support.lab import CLAIM, FINISH, PLAN, PRESENT, WRAP_UP, ScriptedModel, open_lab
 from tests.support.runs import drifting_run, healthy_run, noisy, write_csv
@@ -142,6 +145,21 @@ async def test_the_investigator_sees_nothing_of_a_holdout(tmp_path):
     assert "canary" in [estimate["column"] for estimate in report["estimates"]]
     ids = [analysis["id"] for analysis in report["analyses"]]
     assert len(ids) == len(set(ids))
+
+
+async def test_the_run_and_its_first_report_are_left_as_they_were(tmp_path):
+    async def whole(parts):
+        return b"".join([part.data async for part in parts])
+
+    async with open_lab(ScriptedModel([[MEAN], WRAP_UP])) as lab:
+        queued = await lab.enqueue(healthy_run(tmp_path), share_with_provider=True)
+        report = await lab.peers.presentation.prepare_report(PrepareReportRequest(run_id=queued.run_id), OWNER)
+        first = ReadReportRequest(id=report.id, name="report.json")
+        before = await whole(lab.peers.presentation.read_report(first, OWNER))
+        assert (await lab.do("process", queued)).status == "completed"
+        assert await whole(lab.peers.presentation.read_report(first, OWNER)) == before
+        kept = lab.peers.workflow.read_run_file(ReadRunFileRequest(id=queued.run_id, name="samples.csv"), OWNER)
+        assert await whole(kept) == (tmp_path / "samples.csv").read_bytes()
 
 
 async def test_every_blob_that_is_named_is_retained_and_referenced(tmp_path):
