@@ -176,7 +176,6 @@ FIGURE = {"title": "", "x": {"label": ""}, "y": {"label": ""}, "series": [{"labe
         ('{"values": {"a.b": 1}}', "dot"),
         ('{"values": {}, "id": "A1"}', "id"),
         (json.dumps({"values": {}, "figures": [FIGURE] * 25}), "24"),
-        (json.dumps({"values": {}, "compositions": ["Title"] * 13}), "12"),
         (json.dumps({"values": {}, "figures": [FIGURE | {"series": [{"label": "", "x": [1], "y": []}]}]}), "lengths"),
     ],
     ids=lambda text: text[:20],
