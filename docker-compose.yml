@@ -123,9 +123,9 @@ services:
           --auth scram-sha-256 --username isaes --pwfile /run/secrets/database-password
         echo 'host all isaes all scram-sha-256' >/tmp/hba.conf
         exec postgres -c 'listen_addresses=*' -c hba_file=/tmp/hba.conf -c unix_socket_directories= -c max_connections=300
-    environment: {PGDATA: /var/lib/postgresql/data/isaes}
+    environment: {PGDATA: /var/lib/postgresql/isaes}
     secrets: [database-password]
-    volumes: ["database:/var/lib/postgresql/data"]
+    volumes: ["database:/var/lib/postgresql"]
     tmpfs: [/tmp]
     shm_size: 256m
     stop_signal: SIGINT
