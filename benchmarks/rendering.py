@@ -15,6 +15,7 @@ from isaes.cli.client import Client, LocalRun
 from isaes.cli.wiring import OWNER, embedded
 from isaes.document import drawing
 from isaes.document.formats import FORMATS
+from isaes.document.plotting import lay_out
 from isaes.runtime.settings import Settings
 from isaes.sdk.bundle import Logbook
 from isaes.sdk.report import Conclusions, Snapshot
@@ -56,7 +57,7 @@ async def _in_a_service(folder: Path) -> list[tuple[str, object]]:
                 logbook_sha256=logbook,
                 room_bytes=256 << 20,
             )
-            with patch.object(drawing, "lay_out", wraps=drawing.lay_out) as laid_out:
+            with patch.object(drawing, "lay_out", wraps=lay_out) as laid_out:
                 started, cpu_started = time.perf_counter(), time.process_time()
                 made = await client.peers.presentation.present(request, OWNER)
                 seconds.append(time.perf_counter() - started)

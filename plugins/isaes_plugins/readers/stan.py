@@ -29,8 +29,8 @@ def _read(file: RunFile, folder: Folder) -> Reading:
         raise Unreadable(f"it is the output of Stan's {method} method, and only Markov chains are read")
     names = header[0].decode(errors="replace").strip().split(",")
     line = content.count(b"\n", 0, header.end()) + 1
-    number: Kind = "number"
-    kinds = (number,) * len(names)
+    kind: Kind = "number"
+    kinds = (kind,) * len(names)
     # Stan ends every row with a line feed, so a row without one was cut off.
     rows = read_rows(content, header.end(), content.rfind(b"\n") + 1, RowFormat(kinds, ","), line)
     if damaged := [at for at, text in rows.strays if not text.startswith("#")]:
