@@ -168,7 +168,8 @@ def test_the_manifests_run_and_lead_to_a_verified_bundle(cluster, tmp_path):
         stack.callback(lambda: print(run(*kubectl, "get", "pods"), run(*kubectl, "logs", "--selector=app", "--prefix")))
         run(*kubectl, "wait", "--for=condition=Available", "deployments", "--all", "--timeout=420s")
         token = first_user(*kubectl, "exec", "--stdin", "deployment/policy", "--", "isaes", "admin")
-        check_bundle(submit_by_grpc(f"{addresses['gateway']}:8041", token, tmp_path), "kubernetes")
+        gateway = run(*kubectl, "get", "pods", "--selector=app=gateway", "--output=jsonpath={.items[0].status.podIP}")
+        check_bundle(submit_by_grpc(f"{gateway}:50051", token, tmp_path), "kubernetes")
 
 
 def write_stores(file):
