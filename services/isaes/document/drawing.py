@@ -52,6 +52,7 @@ class Drawing:
     def __init__(self, figure: Figure) -> None:
         self._figure = figure
         self._digest = figure.digest()
+        self._png = b""
         self._fonts = ["DejaVu Sans", *([_cjk_font()] if _CJK.search(" ".join(figure.labels())) else [])]
         with self._house_style():
             self._canvas = lay_out(figure)
@@ -63,8 +64,13 @@ class Drawing:
         self.svg = _for_embedding(output.getvalue(), figure, f"f{self._digest[:8]}-")
         """A whole file, and also an element for a page. Its text is text, and it has no style sheet."""
 
-    @cached_property
+    @property
     def png(self) -> bytes:
+        # Not a cached_property, whose lock on Python 3.11 would keep figures from being compressed side by side.
+        self._png = self._png or self._rasterise()
+        return self._png
+
+    def _rasterise(self) -> bytes:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from PIL import Image
 

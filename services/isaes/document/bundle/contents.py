@@ -3,6 +3,7 @@
 import platform
 import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -58,14 +59,17 @@ class Contents:
         return files
 
     def figures(self) -> dict[str, bytes]:
-        files: dict[str, bytes] = {}
-        for stem, figure in self._figures():
+        def files_of(stem: str, figure: Figure) -> dict[str, bytes]:
             # A report without figures is spared matplotlib's import.
             from isaes.document.drawing import draw
 
             drawn = draw(figure)
-            files |= {f"{stem}.svg": drawn.svg.encode(), f"{stem}.png": drawn.png, f"{stem}.csv": drawn.csv}
-        return files
+            return {f"{stem}.svg": drawn.svg.encode(), f"{stem}.png": drawn.png, f"{stem}.csv": drawn.csv}
+
+        # One figure is compressed while the next is drawn.
+        with ThreadPoolExecutor(2) as pool:
+            made = [pool.submit(files_of, stem, figure) for stem, figure in self._figures()]
+        return {name: content for each in made for name, content in each.result().items()}
 
     def figure_names(self) -> list[str]:
         return [f"{stem}.{kind}" for stem, _ in self._figures() for kind in ("svg", "png", "csv")]
