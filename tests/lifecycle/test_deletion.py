@@ -19,6 +19,7 @@ from isaes_protos.accounts.v1.accounts_pb2 import ListAuditRequest
 from isaes_protos.common.v1.common_pb2 import Actor
 from isaes_protos.investigation.v1 import investigation_pb2 as investigation
 from isaes_protos.lifecycle.v1 import lifecycle_pb2 as pb
+from isaes_protos.presentation.v1.presentation_pb2 import ListReportsRequest, PrepareReportRequest
 from isaes_protos.workflow.v1 import workflow_pb2
 from tests.literature.test_sources import RETRIEVE, SEARCH, cite, pages, read
 from tests.sandboxes.test_generated import generate, returning
@@ -125,11 +126,16 @@ async def test_an_archived_record_is_hidden_and_readable_until_it_is_brought_bac
         async def listed(**more):
             return [each.id for each in (await service.list_runs(workflow_pb2.ListRunsRequest(**more), OWNER)).runs]
 
+        async def reports(**more):
+            return len((await lab.peers.presentation.list_reports(ListReportsRequest(**more), OWNER)).reports)
+
+        await lab.peers.presentation.prepare_report(PrepareReportRequest(run_id=run.id), OWNER)
         await lab.peers.lifecycle.archive_record(pb.ChangeRecordRequest(id=run.workflow_id, cascade=True), OWNER)
+        assert (await reports(), await reports(run_id=run.id)) == (0, 1)
         assert (await listed(), await listed(include_archived=True)) == ([], [run.id])
         assert (await service.get_run(workflow_pb2.GetRunRequest(id=run.id), OWNER)).archived_at
         await lab.peers.lifecycle.unarchive_record(pb.ChangeRecordRequest(id=run.id), OWNER)
-        assert await listed() == [run.id]
+        assert (await listed(), await reports()) == ([run.id], 1)
 
 
 async def test_archiving_and_deletion_are_audited_and_a_refusal_is_not(tmp_path):

@@ -71,7 +71,7 @@ class PresentationServicer(RevisionsServicer, PresentationService):
     async def list_reports(self, request: ListReportsRequest, actor: Actor) -> Reports:
         filters = {"project": actor.project, "run_id": request.run_id}
         rows, token = await self.database.read(
-            lambda db: page(db, reports, request.page_size, request.page_token, archived_too=True, **filters)
+            lambda db: page(db, reports, request.page_size, request.page_token, bool(request.run_id), **filters)
         )
         return Reports(reports=[from_row(row, Report) for row in rows], next_page_token=token)
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select, tuple_
 
+from isaes.runtime.kinds import kinds
 from isaes.sdk.errors import BadInput
 
 PAGE_SIZE = 50
@@ -20,9 +21,19 @@ def page(
     column, size = table.c, size or PAGE_SIZE
     query = select(table).filter_by(**{name: value for name, value in filters.items() if value or name == "project"})
     if not archived_too:
-        query = query.filter_by(archived_at="")
+        query = query.where(_is_listed(table))
     if token:
         created_at, _, last_id = token.partition("_")
         query = query.where(tuple_(column.created_at, column.id) < (created_at, last_id))
     rows = connection.execute(query.order_by(column.created_at.desc(), column.id.desc()).limit(size + 1)).all()
     return rows[:size], f"{rows[size - 1].created_at}_{rows[size - 1].id}" if len(rows) > size else ""
+
+
+def _is_listed(table: Table) -> ColumnElement[bool]:
+    """A record that cannot be archived itself is archived while the one that it goes with is."""
+    if "archived_at" in table.c:
+        return table.c.archived_at == ""
+    known = kinds()
+    name = next(kind.goes_with for kind, its_table in known.values() if its_table is table)
+    whole = known[name][1]
+    return exists().where(whole.c.id == table.c[f"{name}_id"], whole.c.archived_at == "")
