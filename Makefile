@@ -5,7 +5,7 @@ READY := .venv/ready
 SERVICE_TESTS := tests/services tests/accounts tests/workflows/test_workflows.py tests/lifecycle/test_deletion.py
 ENGINE ?= build/engine
 
-.PHONY: setup demo test check protos lock worker-image images test-compose test-kubernetes benchmark soak faults
+.PHONY: setup demo test check protos lock worker-image images test-compose test-kubernetes benchmark soak faults fuzz
 
 setup: $(READY)
 
@@ -60,3 +60,10 @@ faults: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# atheris stays out of .venv. The target fails if anything was found.
+fuzz: $(READY)
+	$(UV) pip install --quiet --python $(BIN)/python --target build/fuzz/tools atheris
+	rm -rf build/fuzz/findings
+	PYTHONPATH=build/fuzz/tools $(BIN)/python -m tests.fuzz build/fuzz $(or $(FUZZ_SECONDS),100)
+	rmdir build/fuzz/findings

@@ -70,8 +70,10 @@ def bind(
         elif proposals:
             proposed = float(literal.value) / (100 if literal.percent else 1)
             numbers.append(place.model_copy(update={"value": proposed if math.isfinite(proposed) else None}))
-        elif len(refusals) < 3:
+        else:
             refusals.append(_refusal(text[literal.start : literal.end], literal, field, values))
+            if len(refusals) == 3:
+                break
     if refusals:
         raise BadInput(" ".join(refusals))
     return text, tuple(sorted(numbers, key=lambda number: number.start))

@@ -60,7 +60,7 @@ def find_layout(lines: list[str]) -> tuple[RowFormat, int]:
         if _is_positional_header(above, split.rows[found[0]]):
             break
         first -= 1
-    if first - 2 in sample and _is_row_under_header(sample[first - 1], sample[first - 2], form):
+    if {first - 1, first - 2} <= sample.keys() and _is_row_under_header(sample[first - 1], sample[first - 2], form):
         first -= 1
     titles = sum(at < first for at in sample)
     wordy = form.separator is None and "text" in kinds

@@ -34,7 +34,9 @@ _FIRST_STEP = re.compile(rb"^Per MPI rank memory.*\n(?:\D.*\n)*?(?:-+ Step| *- \
 _VECTORS = re.compile(rb"# Time-averaged data for fix \S+\s+# TimeStep Number-of-rows")
 _AVERAGES = re.compile(rb"# Time-averaged data for fix (\S+)\s+# TimeStep (?!Number-of-rows)")
 _NOT_READ = {
-    re.compile(rb"^\s*\d+ atoms\s.*?xlo xhi", re.MULTILINE | re.DOTALL): "a LAMMPS data file: an input, not a result",
+    re.compile(
+        rb"^[ \t]*\d+ atoms\s.*?xlo xhi", re.MULTILINE | re.DOTALL
+    ): "a LAMMPS data file: an input, not a result",
     re.compile(rb"\AITEM: "): "a trajectory",
     re.compile(rb"\A# (Chunk-averaged|Histogrammed|Time-correlated)"): (
         "LAMMPS chunk averages, histograms and correlations are not read"

@@ -61,6 +61,8 @@ def linear_network(deck: Deck) -> Network | None:
         if kind in "vi":
             inputs[name] = branch if kind == "v" else -across
             continue
+        if len(words) == TERMINALS[kind]:
+            return None
         written, *options = words[TERMINALS[kind] :]
         value = deck.number(written.removeprefix(f"{kind}="))
         if not value or any(not option.startswith("ic=") for option in options):

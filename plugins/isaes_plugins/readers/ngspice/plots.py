@@ -48,7 +48,10 @@ def read_raw(content: bytes) -> list[Plot]:
         else:
             cells = content[mark.end() : content.rfind(b"\n", 0, at) + 1].replace(b",", b" ").split()
             rows = len(cells) // (width + 1)
-            values = np.array(cells[: rows * (width + 1)], dtype=float).reshape(rows, width + 1)[:, 1:]
+            try:
+                values = np.array(cells[: rows * (width + 1)], dtype=float).reshape(rows, width + 1)[:, 1:]
+            except ValueError:
+                raise Unreadable("a raw file with a value that is not a number") from None
         values = np.ascontiguousarray(values).view(complex) if is_complex else values
         vectors = {name: values[:, column].copy() for column, name in enumerate(names)}
         # The count is filled in when an analysis ends, so one that was killed still says zero.

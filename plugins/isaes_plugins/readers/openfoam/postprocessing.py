@@ -162,7 +162,7 @@ def _joined(parts: list[_Part]) -> dict[str, Array]:
         times = next(iter(part.columns.values()))
         kept = times < until
         pieces.append([part.columns.get(name, np.full(len(times), np.nan))[kept] for name in names])
-        until = min(until, times[0])
+        until = min([until, *times[:1]])
     return {name: np.concatenate(each[::-1]) for name, each in zip(names, zip(*pieces, strict=True), strict=True)}
 
 
