@@ -28,9 +28,9 @@ EVIDENCE = ("analysis", "child", "source", "citation", "claim")
 
 async def start_job(runtime: Runtime, request: StartJobRequest, actor: Actor) -> Row[Any]:
     """The same request gives the same job, so that asking again never passes for a second opinion."""
+    subject = await runtime.database.read(lambda db: investigation_row(db, request.id, actor))
     purpose = briefs.purpose_in(request)
     chosen = briefs.choices(request, purpose)
-    subject = await runtime.database.read(lambda db: investigation_row(db, request.id, actor))
     if subject.purpose != briefs.RESEARCH:
         raise Conflict(f"{subject.id} has the purpose {subject.purpose}; name the investigation itself.")
     if subject.archived_at:

@@ -78,6 +78,8 @@ class Discussions(Servicer, DiscussionService):
         return _message(await self.database.write(record))
 
     async def list_discussions(self, request: pb.ListDiscussionsRequest, actor: Actor) -> pb.Discussions:
+        if request.report_id:
+            await self.peers.presentation.get_report(GetReportRequest(id=request.report_id), actor)
         own = {"project": actor.project, "user": actor.user, "purpose": PURPOSE, "report_id": request.report_id}
         rows, token = await self.database.read(
             lambda db: page(db, investigations, request.page_size, request.page_token, request.include_archived, **own)
