@@ -71,6 +71,8 @@ def _import_image(client):
     paths += [python.with_name("python3"), python.with_name("python"), Path(sys.prefix, "pyvenv.cfg"), Path("/bin/sh")]
     # Folders are left out, and so get default permissions even where Python lies in a private home.
     archive = ["tar", "-ch", "--hard-dereference", "--exclude=tests", "--exclude=*.opt-?.pyc", *set(map(str, paths))]
+    # The environment moves, since a checkout may lie under /tmp, which a worker has afresh.
+    archive.append(f"--transform=s|^{sys.prefix.lstrip('/')}/|opt/venv/|")
     with subprocess.Popen(archive, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tar:
         chunks = iter(lambda: tar.stdout.read(1 << 20), b"")
-        client.import_image_from_data(chunks, repository=IMAGE, changes=[f"ENV PATH={python.parent}:/bin"])
+        client.import_image_from_data(chunks, repository=IMAGE, changes=["ENV PATH=/opt/venv/bin:/bin"])
