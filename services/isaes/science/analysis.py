@@ -11,7 +11,7 @@ from isaes.science.dependencies import Blocked, Earlier, resolve
 from isaes.sdk.analysis import Analysis, Finding, Outcome
 from isaes.sdk.errors import BadInput, IsaesError, explain
 from isaes.sdk.expectation import Expectation
-from isaes.sdk.method import Method, Subject
+from isaes.sdk.method import Method, Subject, require_metadata
 from isaes.sdk.plugins import Plugins
 from isaes.sdk.record import Record
 
@@ -35,7 +35,7 @@ def analyse(
     except Blocked as cause:
         return unevaluated(expectation, str(cause), subject, id, "blocked")
     parameters = _parameters(method, expectation)
-    _require_metadata(method, expectation, subject)
+    require_metadata(method, subject, expectation.parameters)
     try:
         # Overflow is evidence for the method to judge, not something to print on the terminal.
         with np.errstate(all="ignore"):
@@ -75,25 +75,6 @@ def _parameters(method: Method[Any], expectation: Expectation) -> Record:
         accepted = ", ".join(method.parameters.model_fields) or "no parameters"
         raise BadInput(f"Bad parameters for {method.name} ({explain(error)}); it takes {accepted}.") from None
     return parameters
-
-
-def _require_metadata(method: Method[Any], expectation: Expectation, subject: Subject) -> None:
-    if not method.requires:
-        return
-    table = subject.table
-    given = [
-        each for value in expectation.parameters.values() for each in (value if isinstance(value, list) else [value])
-    ]
-    columns = [name for name in table.data if name in given] or list(table.data)
-    unitless = [name for name in columns if table[name].dtype.kind == "f" and not table.unit(name)]
-    missing = [key for key in method.requires if key != "units" and table.dataset.metadata.get(key) in (None, "")]
-    if "units" in method.requires and unitless:
-        missing.append(f"units of {', '.join(unitless[:10])}")
-    if missing:
-        raise BadInput(
-            f"The method {method.name} needs metadata that {table.dataset.name} lacks ({'; '.join(missing)}); "
-            "declare it under [datasets] in isaes.toml."
-        )
 
 
 def _stamp(outcome: Outcome, expectation: Expectation, subject: Subject, analysis_id: str) -> Analysis:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from isaes.sdk.analysis import Outcome
 from isaes.sdk.dataset import Layout, Table
 from isaes.sdk.errors import BadInput
 from isaes.sdk.expectation import Expectation
 from isaes.sdk.reading import Message, Progress
-from isaes.sdk.record import Record
+from isaes.sdk.record import Json, Record
 
 P = TypeVar("P", bound=Record)
 
@@ -45,6 +45,24 @@ class Method(Generic[P]):
     """Deterministic. Raises BadInput for a senseless request; too little data is an `insufficient` outcome."""
     requires: tuple[str, ...] = ()
     """Keys of the dataset's metadata without which the method is refused; `units` means those of its columns."""
+
+
+def require_metadata(method: Method[Any], subject: Subject, parameters: Json) -> None:
+    """Raises BadInput where anything in `method.requires` is absent, null or empty. Comes before every run."""
+    if not method.requires:
+        return
+    table = subject.table
+    given = [each for value in parameters.values() for each in (value if isinstance(value, list) else [value])]
+    columns = [name for name in table.data if name in given] or list(table.data)
+    unitless = [name for name in columns if table[name].dtype.kind == "f" and not table.unit(name)]
+    missing = [key for key in method.requires if key != "units" and table.dataset.metadata.get(key) in (None, "")]
+    if "units" in method.requires and unitless:
+        missing.append(f"units of {', '.join(unitless[:10])}")
+    if missing:
+        raise BadInput(
+            f"The method {method.name} needs metadata that {table.dataset.name} lacks ({'; '.join(missing)}); "
+            "declare it under [datasets] in isaes.toml."
+        )
 
 
 @dataclass(frozen=True)
