@@ -8,7 +8,25 @@ from typing import Annotated
 
 import typer
 
-from isaes.cli import admin, revision_options
+from isaes.cli import admin, job_options, revision_options, store_options
+from isaes.cli.options import (
+    Allow,
+    AlsoOut,
+    Archived,
+    AsJson,
+    Budget,
+    Config,
+    FailOn,
+    Formats,
+    Id,
+    Material,
+    Out,
+    Question,
+    RunPath,
+    Server,
+    Share,
+    Workflow,
+)
 
 app = typer.Typer(
     help="Check and investigate finished simulation runs.",
@@ -17,37 +35,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-RunPath = Annotated[Path, typer.Argument(metavar="PATH", help="The run's folder, or one file.", readable=False)]
-Id = Annotated[str, typer.Argument(metavar="ID", help="An investigation's id, as `isaes list` shows it.")]
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Where to write; by default a new folder.", readable=False)
-]
-AlsoOut = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write its reports.", readable=False)]
-Formats = Annotated[str | None, typer.Option(metavar="LIST", help="Which reports to write, such as json,html.")]
-Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What you want to know about the run.")]
-Config = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="An isaes.toml; by default the one in PATH.", readable=False)
-]
-FailOn = Annotated[str | None, typer.Option(metavar="VERDICT", help="Exit with 1 on this verdict or a worse one.")]
-Allow = Annotated[
-    str, typer.Option(metavar="LIST", help="What else the investigator may use: literature, code, followups.")
-]
-Share = Annotated[
-    bool, typer.Option("--share", help="Send evidence to the configured model. Without it, rules investigate.")
-]
-Budget = Annotated[list[str] | None, typer.Option(metavar="NAME=N", help="Change a budget, such as max_tool_calls=50.")]
-Material = Annotated[
-    list[str] | None, typer.Option(metavar="[ROLE=]FILE", help="Attach a paper or note, to be retained with the run.")
-]
-Archived = Annotated[bool, typer.Option("--archived", help="Also list what is archived.")]
-Server = Annotated[
-    str | None, typer.Option(metavar="URL", help="Work on this server; by default PF_ISAES_SERVER, or else here.")
-]
-Workflow = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A workflow that gathers many folders under one policy.")
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a summary.")]
 
 
 @app.command()
@@ -346,60 +333,6 @@ def cancel(investigation: Id, as_json: AsJson = False, server: Server = None) ->
     stop_command(investigation, settings_at(server), cancel=True, as_json=as_json)
 
 
-Gates = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Require this validator to accept the work.")]
-Attempts = Annotated[int | None, typer.Option(metavar="N", help="The most processing attempts; by default 3.")]
-JobName = Annotated[str | None, typer.Option(metavar="TEXT", help="Start a new job, where the same brief had one.")]
-
-
-@app.command()
-def review(
-    investigation: Id,
-    executor: Annotated[
-        str | None, typer.Option(metavar="WHO", help="rules or model; by default the policy's.")
-    ] = None,
-    allow: Annotated[str | None, typer.Option(metavar="LIST", help="code, or '' to forbid it.")] = None,
-    gate: Gates = None,
-    attempts: Attempts = None,
-    name: JobName = None,
-    budget: Budget = None,
-    out: AlsoOut = None,
-    formats: Formats = None,
-    as_json: AsJson = False,
-    server: Server = None,
-) -> None:
-    """Have a fresh investigator try to refute each claim. Repeat the command to resume."""
-    from isaes.cli.connection import settings_at
-    from isaes.cli.jobs import job_command
-
-    brief: dict[str, object] = {"id": investigation, "gates": gate, "max_attempts": attempts, "name": name}
-    brief |= {"purpose": "review", "executor": executor, "allow": allow}
-    raise typer.Exit(job_command(brief, formats, budget or [], settings_at(server), out, as_json))
-
-
-@app.command()
-def formalize(
-    investigation: Id,
-    claim: Annotated[str | None, typer.Option(metavar="TEXT", help="What to prove: words, or a claim's id.")] = None,
-    statement: Annotated[str | None, typer.Option(metavar="LEAN", help="Fix the exact statement.")] = None,
-    artifact: Annotated[str | None, typer.Option(metavar="FORMAT", help="The proof's format; by default lean.")] = None,
-    gate: Gates = None,
-    attempts: Attempts = None,
-    name: JobName = None,
-    budget: Budget = None,
-    out: AlsoOut = None,
-    formats: Formats = None,
-    as_json: AsJson = False,
-    server: Server = None,
-) -> None:
-    """Have the model state and prove a mathematical claim in Lean 4. Repeat the command to resume."""
-    from isaes.cli.connection import settings_at
-    from isaes.cli.jobs import job_command
-
-    brief: dict[str, object] = {"id": investigation, "gates": gate, "max_attempts": attempts, "name": name}
-    brief |= {"purpose": "lean-formalize", "claim": claim, "statement": statement, "artifact": artifact}
-    raise typer.Exit(job_command(brief, formats, budget or [], settings_at(server), out, as_json))
-
-
 @app.command()
 def verify(
     bundle: Annotated[Path, typer.Argument(metavar="BUNDLE.zip", help="A report.zip.", readable=False)],
@@ -430,75 +363,6 @@ def serve(
     serve_command(host, port, grpc_port)
 
 
-RecordId = Annotated[str, typer.Argument(metavar="ID", help="Of a workflow, version, run or investigation.")]
-Cascade = Annotated[bool, typer.Option("--cascade", help="Also everything that depends on it.")]
-BackupFile = Annotated[Path, typer.Argument(metavar="FILE.zip", readable=False)]
-
-
-@app.command()
-def dependents(record: RecordId, as_json: AsJson = False, server: Server = None) -> None:
-    """Show what depends on a record, and what blocks its deletion."""
-    from isaes.cli.lifecycle import dependents_command
-
-    dependents_command(record, as_json, server)
-
-
-@app.command()
-def archive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False, server: Server = None) -> None:
-    """Hide a record from lists. It stays readable."""
-    from isaes.cli.lifecycle import archive_command
-
-    archive_command(record, archived=True, cascade=cascade, as_json=as_json, server=server)
-
-
-@app.command()
-def unarchive(record: RecordId, cascade: Cascade = False, as_json: AsJson = False, server: Server = None) -> None:
-    """Bring an archived record back into lists."""
-    from isaes.cli.lifecycle import archive_command
-
-    archive_command(record, archived=False, cascade=cascade, as_json=as_json, server=server)
-
-
-@app.command()
-def delete(record: RecordId, cascade: Cascade = False, as_json: AsJson = False, server: Server = None) -> None:
-    """Delete a record for good, unless retained evidence needs it."""
-    from isaes.cli.lifecycle import delete_command
-
-    delete_command(record, cascade=cascade, as_json=as_json, server=server)
-
-
-@app.command()
-def sweep(as_json: AsJson = False, server: Server = None) -> None:
-    """Erase stored bytes that no record needs, such as those of abandoned uploads."""
-    from isaes.cli.lifecycle import sweep_command
-
-    sweep_command(as_json, server)
-
-
-@app.command()
-def backup(file: BackupFile) -> None:
-    """Write every record and retained file into one new file. Work may go on meanwhile."""
-    from isaes.cli.lifecycle import backup_command
-
-    backup_command(file)
-
-
-@app.command()
-def restore(file: BackupFile) -> None:
-    """Verify a backup and make a new state folder from it. Never overwrites one."""
-    from isaes.cli.lifecycle import restore_command
-
-    restore_command(file)
-
-
-@app.command()
-def migrate() -> None:
-    """Bring the database to the current schema, and exit."""
-    from isaes.cli.lifecycle import migrate_command
-
-    migrate_command()
-
-
 @app.command()
 def service(name: Annotated[str, typer.Argument(help="Which service, such as policy.")]) -> None:
     """Run one service of a cluster, over gRPC and NATS."""
@@ -507,6 +371,8 @@ def service(name: Annotated[str, typer.Argument(help="Which service, such as pol
     service_command(name)
 
 
+app.add_typer(job_options.app)
+app.add_typer(store_options.app)
 app.add_typer(revision_options.proposal, name="proposal")
 app.add_typer(revision_options.revision, name="revision")
 app.add_typer(admin.app, name="admin")

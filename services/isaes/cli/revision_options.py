@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from isaes.cli.options import AsJson, Server
+
 proposal = typer.Typer(help="Propose a change to a report, review it and apply it.", no_args_is_help=True)
 revision = typer.Typer(help="Run, compare and export the revisions of a report.", no_args_is_help=True)
 
@@ -13,10 +15,6 @@ Report = Annotated[str, typer.Argument(help=_REPORT)]
 Id = Annotated[str, typer.Argument(metavar="ID")]
 Hash = Annotated[str, typer.Option("--hash", metavar="SHA256", help="Refuse unless the report has this hash.")]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Why; kept with the decision.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a summary.")]
-Server = Annotated[
-    str | None, typer.Option(metavar="URL", help="Work on this server; by default PF_ISAES_SERVER, or else here.")
-]
 
 
 @proposal.command()
