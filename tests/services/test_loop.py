@@ -165,6 +165,6 @@ async def test_the_run_and_its_first_report_are_left_as_they_were(tmp_path):
 async def test_every_blob_that_is_named_is_retained_and_referenced(tmp_path):
     investigation, _, _ = await run_script(healthy_run(tmp_path), [[MEAN], WRAP_UP])
     referenced = {digest for (digest,) in query("SELECT target_id FROM \"references\" WHERE target_kind = 'blob'")}
-    assert referenced == {digest for (digest,) in query("SELECT sha256 FROM blob_pins")}
+    assert referenced == {digest for (digest,) in query("SELECT sha256 FROM blobs")}
     assert {artifact.sha256 for artifact in investigation.artifacts} <= referenced
     assert [entry["step"] for entry in journal() if entry["kind"] == "receipt"] == [1, 2, 3, 4, 5]
