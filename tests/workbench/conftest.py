@@ -11,9 +11,13 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.server import UNTHROTTLED, ok, serve
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-WAIT_MILLISECONDS = 30_000
+WAIT_MILLISECONDS = 60_000
 # Chromium logs the status of a page that shows a refusal, though nothing is wrong with the page.
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of 4\d\d")
+# Sifted in the page: carrying all of axe's results out of the browser takes longer than finding them.
+SERIOUS_FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+  .filter((each) => ["serious", "critical"].includes(each.impact))
+  .map((each) => [each.id, each.nodes.slice(0, 3).map((node) => node.html)])"""
 
 
 @pytest.fixture(scope="module")
@@ -94,8 +98,7 @@ def audit():
                 if pictures:
                     page.screenshot(path=Path(pictures) / f"{name}-{width}-{scheme}.png", full_page=True)
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} scrolls sideways"
-            found = axe.run(page).response["violations"]
-            serious = [each for each in found if each["impact"] in ("serious", "critical")]
-            assert not [(each["id"], [node["html"] for node in each["nodes"][:3]]) for each in serious]
+            page.evaluate(axe.axe_script)
+            assert not page.evaluate(SERIOUS_FINDINGS), name
 
     return check

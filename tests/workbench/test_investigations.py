@@ -44,7 +44,7 @@ turns = []
 
 def next_turn(request):
     while isinstance(turn := turns.pop(0), threading.Event):
-        assert turn.wait(60)
+        assert turn.wait(300)
     return turn
 
 

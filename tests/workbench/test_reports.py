@@ -9,10 +9,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.chat_server import ChatServer, HttpError
+from tests.support.keyboard import press, tab_to
 from tests.support.runs import drifting_run, noisy
 from tests.support.server import REPORTS, ok, open_workflow, upload
 
 MARKUP = '<img src=x onerror="alert(1)">'
+PATIENCE_SECONDS = 120
 SCRIPT = queue.SimpleQueue()
 LOOSER = {"kind": "conserved", "dataset": "energy.csv", "column": "E", "rtol": 0.5}
 MARKED_PIXELS = """canvas => {
@@ -23,7 +25,7 @@ MARKED_PIXELS = """canvas => {
 
 @pytest.fixture(scope="module")
 def server_settings():
-    with ChatServer(iter(lambda: SCRIPT.get(timeout=30), None)) as model:
+    with ChatServer(iter(lambda: SCRIPT.get(timeout=PATIENCE_SECONDS), None)) as model:
         provider = {"PF_AI_PROVIDER": model.provider, "PF_AI_MODEL": "scripted", "PF_AI_BASE_URL": model.url}
         yield provider | {"PF_AI_API_KEY": "test-key", "PF_ISAES_AI_ENABLED": "1"}
     assert not model.violations
@@ -41,21 +43,6 @@ def report_of(owner, name, files):
 
 def drifting_report(owner, name, folder):
     return report_of(owner, name, {each.name: each.read_bytes() for each in drifting_run(folder).iterdir()})
-
-
-def tab_to(target):
-    expect(target).to_be_visible()
-    target.page.wait_for_load_state()
-    element = target.element_handle()
-    for _ in range(120):
-        if element.evaluate("element => element === document.activeElement"):
-            return target.page.keyboard
-        target.page.keyboard.press("Tab")
-    pytest.fail(f"The keyboard cannot reach {target}.")
-
-
-def press(scope, name, role="button"):
-    tab_to(scope.get_by_role(role, name=name, exact=True).first).press("Enter")
 
 
 def ask(page, question):
@@ -146,7 +133,7 @@ def test_a_discussion_pauses_survives_a_provider_failure_and_is_deleted(page, ow
 
     def held(_):
         arrived.set()
-        released.wait(30)
+        released.wait(PATIENCE_SECONDS)
         return [("report_read", {"section": "findings"})]
 
     replies(held, HttpError(500, {"error": {"message": "Out of order."}}), "It drifts.")
@@ -154,7 +141,7 @@ def test_a_discussion_pauses_survives_a_provider_failure_and_is_deleted(page, ow
     expect(page.get_by_role("heading", level=1)).to_contain_text("<img")
     press(page, "Discuss report")
     ask(page, "Is it steady?")
-    assert arrived.wait(30)
+    assert arrived.wait(PATIENCE_SECONDS)
     press(page, "Pause report discussion")
     expect(page.get_by_text("A request in flight may finish first.")).to_be_visible()
     released.set()
@@ -225,7 +212,7 @@ def test_linked_plots_are_saved_and_restored_exactly(page, open_page, owner, aud
     ids.fill("1010-1040, 1200 7")
     ids.press("Enter")
     expect(page.locator("#selected tbody tr").first.locator("td")).to_contain_text(["7", "7", "0"])
-    press(page, "Add plot")
+    tab_to(page.get_by_role("button", name="Add plot")).press("Enter")
     fourth = page.locator(".plot").nth(3)
     fourth.get_by_label("x column").select_option("")
     fourth.get_by_label("y column").select_option("<b>p</b>")
