@@ -3,10 +3,12 @@
 import io
 import re
 import zipfile
+from contextlib import suppress
 
-import pytest
+import psutil
 from playwright.sync_api import expect
 
+from tests.support.keyboard import press, tab_to
 from tests.support.server import AUTONOMY, INVESTIGATIONS, WORKFLOWS, eventually, ok, open_workflow, samples, upload
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -21,8 +23,10 @@ dataset = "spring.csv"
 column = "energy"
 rtol = 0.05
 """
-SOLVER = """import json, time
-time.sleep(1)
+# It waits for `release_solvers`, so its runs outlast the browser on any machine.
+SOLVER = """import json, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
+signal.sigwait([signal.SIGCONT])
 dt = json.load(open("parameters.json"))["dt"]
 x, v = 1.0, 0.0
 with open("spring.csv", "w") as out:
@@ -33,16 +37,11 @@ with open("spring.csv", "w") as out:
 """
 
 
-def press(page, control, key="Enter"):
-    """Reaches the control with Tab alone."""
-    expect(control).to_be_visible()
-    page.wait_for_load_state()
-    target = control.element_handle()
-    for _ in range(120):
-        if target.evaluate("it => it === document.activeElement"):
-            return page.keyboard.press(key)
-        page.keyboard.press("Tab")
-    pytest.fail(f"Tab never reaches {control}")
+def release_solvers(server):
+    for process in psutil.Process(server.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.cmdline()[-1:] == ["solve.py"]:
+                process.resume()
 
 
 def button(page, name):
@@ -61,7 +60,7 @@ def test_the_printed_link_signs_in_once_and_the_example_is_investigated(open_pag
     expect(late.get_by_role("alert")).to_contain_text("used already")
     expect(page.get_by_text("New here?")).to_be_visible()
     audit(page, "empty")
-    press(page, button(page, "Try the example"))
+    press(page, "Try the example")
     runs = page.get_by_role("region", name="Runs")
     expect(runs).to_contain_text("defective")
     expect(runs.get_by_role("link", name="Completed")).to_be_visible()
@@ -69,58 +68,60 @@ def test_the_printed_link_signs_in_once_and_the_example_is_investigated(open_pag
     audit(page, "example")
 
 
-def test_set_it_up_by_keyboard_and_close_the_browser(open_page, owner, audit):
+def test_set_it_up_by_keyboard_and_close_the_browser(open_page, server, owner, audit):
     page = open_page()
-    press(page, page.get_by_label("Workflow name"), "S")
+    tab_to(page.get_by_label("Workflow name")).press("S")
     page.keyboard.type("pring\n")
     with page.expect_file_chooser() as chooser:
-        press(page, page.get_by_label("Choose a ZIP or files").first, "Space")
+        tab_to(page.get_by_label("Choose a ZIP or files").first).press("Space")
     chooser.value.set_files(file("solve.py", SOLVER.encode()))
-    press(page, page.get_by_label("isaes.toml"), "Enter")
+    tab_to(page.get_by_label("isaes.toml")).press("Enter")
     page.keyboard.insert_text(CONFIG)
     audit(page, "new-workflow")
-    press(page, button(page, "Save version"))
+    press(page, "Save version")
     expect(button(page, "Run workflow")).to_be_visible()
     here = page.url
     workflow = here.rpartition("/")[2]
 
-    press(page, page.get_by_text("Automatic investigation permissions and limits"))
+    tab_to(page.get_by_text("Automatic investigation permissions and limits")).press("Enter")
     for label in ("Automatically investigate completed runs", "Allow generated analysis programs"):
-        press(page, page.get_by_label(label), "Space")
-    press(page, page.get_by_label("Allowed research domains"), "Enter")
+        tab_to(page.get_by_label(label)).press("Space")
+    tab_to(page.get_by_label("Allowed research domains")).press("Enter")
     page.keyboard.type("arxiv.org")
     audit(page, "permissions")
-    press(page, button(page, "Save automatic investigation settings"))
+    press(page, "Save automatic investigation settings")
     expect(page.get_by_role("region", name="Autonomous ISAES")).to_contain_text("Revision 1, by owner")
     policy = ok(owner.get(f"{AUTONOMY}/workflows/{workflow}/policy"))["policy"]
     assert {name for name, value in policy.items() if value is True} == {"enabled", "allow_generated_code"}
     assert (policy["domain_allowlist"], policy["budgets"]["max_download_bytes"]) == (["arxiv.org"], 64 << 20)
 
-    press(page, page.get_by_label("dt", exact=True), "Control+a")
+    tab_to(page.get_by_label("dt", exact=True)).press("Control+a")
     page.keyboard.type("0.1 0,01\n")
     expect(page.get_by_role("alert")).to_contain_text("“0,01” is not a number")
     page.get_by_label("dt", exact=True).fill("0.1, 0.01")
-    page.keyboard.press("Enter")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
     expect(page.get_by_role("region", name="Runs")).to_contain_text("running")
     page.context.close()
 
     def finished():
+        release_solvers(server)
         listed = ok(owner.get(INVESTIGATIONS, params={"workflow_id": workflow}))["investigations"]
         return [each["status"] for each in listed] == ["completed"] * 2
 
-    eventually(finished, 60)
+    eventually(finished, 180)
     page = open_page()
     page.goto(here)
     sweep = page.get_by_role("list", name="Sweep over dt").get_by_role("listitem")
     expect(sweep).to_have_text([re.compile(r"dt = 0.01\s*(healthy|usable)"), re.compile(r"dt = 0.1\s*defective")])
     audit(page, "sweep")
-    press(page, page.get_by_role("region", name="Retained investigations").get_by_role("link").first)
+    tab_to(page.get_by_role("region", name="Retained investigations").get_by_role("link").first).press("Enter")
     expect(page).to_have_url(re.compile("/investigations/inv"))
     expect(page.get_by_role("main")).to_contain_text(re.compile("completed", re.IGNORECASE))
     expect(page.get_by_role("link", name=re.compile("pdf", re.IGNORECASE)).first).to_be_visible()
 
     page.goto(here)
-    press(page, button(page, "Turn off automatic investigations"))
+    press(page, "Turn off automatic investigations")
     expect(page.get_by_role("region", name="Autonomous ISAES")).to_contain_text("Revision 2")
     assert not ok(owner.get(f"{AUTONOMY}/workflows/{workflow}/policy"))["policy"]["enabled"]
     sweep.first.click()
@@ -144,6 +145,7 @@ def test_a_conflict_shows_what_changed_and_an_existing_run_is_investigated(page,
     changes = page.get_by_role("table", name="What changed").locator("tbody tr")
     expect(changes).to_have_text(["Allow online literature researchoffon"])
     expect(page.get_by_label("Tool calls")).to_have_value("77")
+    expect(page.get_by_role("alert")).to_have_text("Not saved: the settings changed while you were editing.")
     audit(page, "conflict")
     page.get_by_label("Allowed research domains").fill("https://arxiv.org")
     button(page, "Save automatic investigation settings").click()
@@ -205,7 +207,7 @@ def test_a_zip_is_checked_then_archived_and_deleted(page, audit):
     page.get_by_role("link", name="cavity").click()
     page.get_by_role("link", name="Archive or delete").click()
     button(page, "Delete for good").click()
-    expect(page.get_by_role("alert")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("select “Also delete all that depends on it”")
     audit(page, "record")
     page.get_by_label("Also delete all that depends on it").check()
     button(page, "Delete for good").click()

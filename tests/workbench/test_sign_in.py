@@ -7,6 +7,7 @@ def test_a_stranger_signs_in_and_comes_to_the_page_they_wanted(open_page, server
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_be_focused()
+    expect(page.get_by_role("alert")).to_contain_text("neither the owner's token")
     audit(page, "sign-in")
     page.get_by_label("Token").fill(server.token)
     page.keyboard.press("Enter")

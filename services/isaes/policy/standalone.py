@@ -70,7 +70,7 @@ def create_code(connection: Connection, settings: Settings) -> SignInCode:
 def sign_in(connection: Connection, settings: Settings, code: str) -> Session:
     token = owner_token(settings)
     if not _same(code, token) and not spend(connection, "code", code, token):
-        raise Denied("That link has been used or has expired. Sign in with the owner's token.")
+        raise Denied("That is neither the owner's token nor a sign-in link that is still good.")
     return open_session(connection, OWNER.user, settings.session_hours, token)
 
 

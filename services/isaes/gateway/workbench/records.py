@@ -12,6 +12,10 @@ KINDS_WITH_PAGES = ("workflow", "version", "run", "report", "investigation")
 @pages.get("/records/{record_id}")
 async def record_page(visit: Visit, record_id: str) -> Response:
     found = await visit.call("GetDependents", id=record_id)
+    # The refusal names the API's option, where this page has a box.
+    visit.problem = visit.problem.replace(
+        "delete them too with `cascade`", "select “Also delete all that depends on it”"
+    )
     name = ""
     if found.record.kind in ("workflow", "run") and found.record.state != "deleted":
         name = (await visit.call(f"Get{found.record.kind.title()}", id=record_id)).name

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from http import HTTPStatus
 from typing import Any
 
 from fastapi import Response
@@ -61,6 +62,10 @@ async def workflow_page(visit: Visit, workflow_id: str) -> Response:
         active = await visit.call("GetVersion", id=workflow.active_version_id)
         definition = Definition.model_validate_json(active.definition_json)
         config = parse_config(definition.config.encode(), CONFIG_NAME)
+    panel = policy_form.panel(visit, saved)
+    if panel.changes and visit.status == HTTPStatus.CONFLICT:
+        # The API advises reloading, which would lose what this page has kept.
+        visit.problem = "Not saved: the settings changed while you were editing."
     return visit.render(
         "workflow.html",
         workflow=workflow,
@@ -73,7 +78,7 @@ async def workflow_page(visit: Visit, workflow_id: str) -> Response:
         investigations=investigations.investigations,
         saved=saved,
         provider=provider,
-        panel=policy_form.panel(visit, saved),
+        panel=panel,
         roles=MATERIAL_ROLES,
     )
 
