@@ -41,7 +41,7 @@ def main() -> None:
 async def _in_a_service(folder: Path) -> list[tuple[str, object]]:
     """Each report has new data, so that no figure comes from a cache. The first pays for the imports."""
     seconds, cpu_seconds = [], []
-    async with embedded(Settings(PF_ISAES_HOME=folder / "home")) as services:
+    async with embedded(Settings(home=folder / "home")) as services:
         client, blobs = Client(services.runtime.peers, OWNER), services.runtime.blobs
         snapshot = await blobs.save(OWNER.project, Snapshot(conclusions=Conclusions(), analyses=()))
         logbook = await blobs.save(OWNER.project, Logbook())
