@@ -44,6 +44,8 @@ def docker_engine(dockerd):
             _import_image(client)
             client.close()
             yield host
+        # The engine leaves this one mount behind.
+        subprocess.run(["umount", folder / "exec/netns/default"], capture_output=True)
 
 
 def _connect(host):
