@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, tuple_
+from sqlalchemy import Connection, Row, select
 
 from isaes.investigation.briefs import RESEARCH, standing_brief
 from isaes.investigation.case import Case
@@ -27,6 +27,7 @@ from isaes.investigation.worker import ACTIVE, Workers
 from isaes.runtime.database import insert_new, new_id, timestamp
 from isaes.runtime.events import Handlers, emit
 from isaes.runtime.messages import from_row
+from isaes.runtime.pages import newest_first
 from isaes.runtime.references import Node, refer
 from isaes.runtime.service import Runtime
 from isaes.sdk.errors import BadInput, Conflict, Forbidden, NotFound, Unavailable
@@ -55,7 +56,6 @@ from isaes_protos.policy.v1.policy_pb2 import GetPolicyRequest, Policy, PolicyRe
 from isaes_protos.presentation.v1.presentation_pb2 import PrepareReportRequest, ReportReady
 from isaes_protos.workflow.v1.workflow_pb2 import GetRunRequest, Run
 
-PAGE_SIZE = 50
 POLL_SECONDS = 0.1
 CONCLUSIONS = {
     "followups",
@@ -115,7 +115,6 @@ class InvestigationServicer(Discussions, InvestigationService):
     async def list_investigations(self, request: ListInvestigationsRequest, actor: Actor) -> Investigations:
         if not 0 <= request.page_size <= MAX_PER_WORKFLOW:
             raise BadInput(f"page_size must be at most {MAX_PER_WORKFLOW}.")
-        column, size = investigations.c, request.page_size or PAGE_SIZE
         filters = {
             "project": actor.project,
             "workflow_id": request.workflow_id,
@@ -123,16 +122,13 @@ class InvestigationServicer(Discussions, InvestigationService):
             "purpose": request.purpose,
         }
         query = select(investigations).filter_by(**{name: value for name, value in filters.items() if value})
-        query = query.where(column.purpose != DISCUSSION)
+        query = query.where(investigations.c.purpose != DISCUSSION)
         if not request.include_archived:
             query = query.filter_by(archived_at="")
-        if request.page_token:
-            created_at, _, last_id = request.page_token.partition("_")
-            query = query.where(tuple_(column.created_at, column.id) < (created_at, last_id))
-        query = query.order_by(column.created_at.desc(), column.id.desc()).limit(size + 1)
-        rows = await self.database.read(lambda connection: connection.execute(query).all())
-        token = f"{rows[size - 1].created_at}_{rows[size - 1].id}" if len(rows) > size else ""
-        return Investigations(investigations=map(_message, rows[:size]), next_page_token=token)
+        rows, token = await self.database.read(
+            lambda db: newest_first(db, query, request.page_size, request.page_token)
+        )
+        return Investigations(investigations=map(_message, rows), next_page_token=token)
 
     async def watch_investigation(self, request: WatchInvestigationRequest, actor: Actor) -> AsyncIterator[Progress]:
         after = request.after

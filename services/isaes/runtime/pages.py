@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, exists, select, tuple_
 
 from isaes.runtime.kinds import kinds
 from isaes.sdk.errors import BadInput
@@ -18,10 +18,15 @@ def page(
     """Newest first, with the token of the next page. An empty filter matches everything."""
     if not 0 <= size <= MAX_PAGE_SIZE:
         raise BadInput(f"page_size must be between 0 and {MAX_PAGE_SIZE}.")
-    column, size = table.c, size or PAGE_SIZE
     query = select(table).filter_by(**{name: value for name, value in filters.items() if value or name == "project"})
     if not archived_too:
         query = query.where(_is_listed(table))
+    return newest_first(connection, query, size, token)
+
+
+def newest_first(connection: Connection, query: Select[Any], size: int, token: str) -> tuple[Sequence[Row[Any]], str]:
+    """One page of a query that selects `created_at` and `id`, with the token of the next."""
+    column, size = query.selected_columns, size or PAGE_SIZE
     if token:
         created_at, _, last_id = token.partition("_")
         query = query.where(tuple_(column.created_at, column.id) < (created_at, last_id))
